@@ -1,0 +1,1 @@
+"""What happens inside a convolutional network, above all in its backward pass."""
