@@ -1,0 +1,1 @@
+"""Pictures of arrays, and widgets that let you move them."""
