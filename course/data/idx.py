@@ -1,0 +1,114 @@
+"""MNIST and Fashion-MNIST. An IDX file is the bytes 0, 0, 8, the rank, then 4 bytes a size, then one byte a value."""
+
+import math
+import struct
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from course.data.dataset import Dataset, from_bytes
+from course.data.files import check_size, damaged, download, download_folder, find, opened
+from course.errors import FileAccessError, FileFormatError
+
+FILES = (
+    "train-images-idx3-ubyte.gz",
+    "train-labels-idx1-ubyte.gz",
+    "t10k-images-idx3-ubyte.gz",
+    "t10k-labels-idx1-ubyte.gz",
+)
+
+
+class Source(NamedTuple):
+    name: str
+    classes: tuple[str, ...]
+    first_labels: tuple[int, ...]  # the two data sets have the same file names, and these tell them apart
+    url: str
+    checksums: tuple[str, ...]  # SHA-256, in the order of FILES
+
+
+MNIST = Source(
+    name="mnist",
+    classes=tuple("0123456789"),
+    first_labels=(5, 0, 4, 1, 9, 2, 1, 3, 1, 4),
+    url="https://storage.googleapis.com/cvdf-datasets/mnist/",
+    checksums=(
+        "440fcabf73cc546fa21475e81ea370265605f56be210a4024d2ca8f203523609",
+        "3552534a0a558bbed6aed32b30c495cca23d567ec52cac8be1a0730e8010255c",
+        "8d422c7b0a1c1c79245a5bcf07fe86e33eeafee792b84584aec276f5a2dbc4e6",
+        "f7ae60f92e00ec6debd23a6088c31dbd2371eca3ffa0defaefb259924204aec6",
+    ),
+)
+FASHION_MNIST = Source(
+    name="fashion_mnist",
+    classes=("T-shirt/top", "Trouser", "Pullover", "Dress", "Coat", "Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot"),
+    first_labels=(9, 0, 0, 3, 0, 2, 7, 2, 5, 5),
+    url="http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/",
+    checksums=(
+        "3aede38d61863908ad78613f6a32ed271626dd12800ba2636569512369268a84",
+        "a04f17134ac03560a47e3764e11b92fc97de4d1bfaf8ba1a3aa29af54cc90845",
+        "346e55b948d973a97e58d2351dde16a484bd415d4595297633bb08f03db6a073",
+        "67da17c76eaffca5446c3361aaab5c3cd6d1c2608764d35dfb1850b086bf8dd5",
+    ),
+)
+
+
+def mnist(folder: str | Path | None = None) -> tuple[Dataset, Dataset]:
+    """The 60,000 training and 10,000 test digits [N, 28, 28, 1], from `folder`, or else downloaded once."""
+    return load(MNIST, folder, not_to_be=FASHION_MNIST)
+
+
+def fashion_mnist(folder: str | Path | None = None) -> tuple[Dataset, Dataset]:
+    """The 60,000 training and 10,000 test garments [N, 28, 28, 1], from `folder`, or else downloaded once."""
+    return load(FASHION_MNIST, folder, not_to_be=MNIST)
+
+
+def load(source: Source, folder: str | Path | None, not_to_be: Source) -> tuple[Dataset, Dataset]:
+    paths = [locate(source, name, folder) for name in FILES]
+    train = read_pair(paths[0], paths[1], source.classes)
+    if tuple(train.y[:10]) == not_to_be.first_labels:
+        raise FileFormatError(
+            f"{paths[1]} belongs to {not_to_be.name}, whose files have the same names as those of {source.name}. "
+            f"Read it with data.{not_to_be.name}, or name another folder."
+        )
+    return train, read_pair(paths[2], paths[3], source.classes)
+
+
+def locate(source: Source, name: str, folder: str | Path | None) -> Path:
+    """One of the four files. A folder that the user names is only read, never downloaded into."""
+    place = download_folder(source.name) if folder is None else Path(folder).expanduser()
+    if path := find(place, name):
+        return path
+    if folder is None:
+        return download(source.url + name, source.checksums[FILES.index(name)], place)
+    raise FileAccessError(f"{place} has no {name}, gzipped or not. Fetch {source.url}{name} and put it there.")
+
+
+def read_pair(images_path: Path, labels_path: Path, classes: tuple[str, ...]) -> Dataset:
+    images, labels = read_idx(images_path, rank=3), read_idx(labels_path, rank=1)
+    if len(images) != len(labels):
+        raise damaged(labels_path, f"it has {len(labels):,} labels for the {len(images):,} images of {images_path}")
+    if labels.max() >= len(classes):
+        raise damaged(labels_path, f"labels run from 0 to {len(classes) - 1}, but it has a {labels.max()}")
+    return from_bytes(images[..., None], labels, classes)
+
+
+def read_idx(path: Path, rank: int) -> np.ndarray:
+    """The uint8 array in an IDX file, which must hold exactly what its header promises."""
+    magic, header_size = bytes([0, 0, 8, rank]), 4 + 4 * rank
+    with opened(path) as file:
+        header = file.read(header_size)
+        if len(header) < header_size:
+            raise damaged(path, f"it ends after {len(header)} bytes, inside its header")
+        if not header.startswith(magic):
+            raise damaged(path, f"its magic number should be 0x{magic.hex()}, but is 0x{header[:4].hex()}")
+        shape = struct.unpack(f">{rank}I", header[4:])
+        promised = math.prod(shape)
+        check_size(promised, f"The header of {path} promises", "If the file is damaged, replace it with a fresh copy.")
+        values = file.read(promised + 1)
+    if len(values) != promised:
+        held = "more" if len(values) > promised else f"only {len(values):,}"
+        raise damaged(path, f"its header promises {promised:,} values, of shape {shape}, but it holds {held}")
+    if not values:
+        raise damaged(path, f"its shape {shape} is empty")
+    return np.frombuffer(values, np.uint8).reshape(shape)

@@ -1,0 +1,80 @@
+"""What happens to images between the file and the first layer: normalisation for all, augmentation for training."""
+
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+
+from course.errors import ArgumentError, ShapeError
+
+
+class Normalizer:
+    """Subtracts each channel's mean and divides by its standard deviation, both measured on the training images.
+
+    Call the same normalizer on the held-out images: measuring those too would leak them into training.
+    """
+
+    def __init__(self, x_train: np.ndarray) -> None:
+        x = checked_images(x_train, "Normalizer")
+        axes, count = (0, 1, 2), x[..., 0].size
+        self.mean = x.mean(axis=axes, dtype=np.float64)
+        if not np.isfinite(self.mean).all():
+            raise ArgumentError("Normalizer expects finite pixels, but got NaN or inf. Find them with np.isfinite(x).")
+        chunks = np.array_split(x, 1 + x.size // 2**20)  # x.std() would make a float64 copy of all the images
+        std = np.sqrt(sum(np.square(chunk - self.mean).sum(axis=axes) for chunk in chunks) / count)
+        constant = x.min(axis=axes) == x.max(axis=axes)
+        self.std = np.where(constant, 1.0, std)
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        """A normalised copy of x [N, height, width, channels]: float64 stays, and all else becomes float32."""
+        x = checked_images(x, "Normalizer")
+        if x.shape[-1] != len(self.mean):
+            raise ShapeError(
+                f"This Normalizer was measured on {len(self.mean)} channel(s), but got shape {x.shape}. "
+                "Read all the images with the same `channels`."
+            )
+        result = np.subtract(x, self.mean, dtype=np.float64 if x.dtype == np.float64 else np.float32)
+        result /= self.std.astype(result.dtype)
+        return result
+
+
+@dataclass(frozen=True, kw_only=True)
+class Augmenter:
+    """Random changes that keep the label, for `fit(..., augment=Augmenter(...))`, which spares the validation images.
+
+    `flip` mirrors an image left to right half of the time: right for clothes and animals, wrong for digits.
+    `shift` moves it by up to that many pixels along each axis, and repeats the edge into the gap.
+    """
+
+    flip: bool = False
+    shift: int = 0
+
+    def __post_init__(self) -> None:
+        if self.flip not in (True, False):
+            raise ArgumentError(f"flip must be True or False, but got {self.flip!r}.")
+        if not isinstance(self.shift, Integral) or self.shift < 0:
+            raise ArgumentError(f"shift must be a whole number of pixels, 0 or more, but got {self.shift!r}.")
+
+    def __call__(self, batch: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A changed copy of batch [N, height, width, channels]. Each image draws its own flip and shift."""
+        batch = checked_images(batch, "Augmenter")
+        count, height, width, _ = batch.shape
+        if self.shift >= min(height, width):
+            raise ShapeError(f"A shift of {self.shift} can push a {height}x{width} image out of sight. Use less.")
+        down, right = rng.integers(-self.shift, self.shift + 1, size=(2, count, 1))
+        rows = np.clip(np.arange(height) - down, 0, height - 1)
+        columns = np.clip(np.arange(width) - right, 0, width - 1)
+        if self.flip:
+            columns = np.where(rng.random((count, 1)) < 0.5, columns[:, ::-1], columns)
+        return batch[np.arange(count)[:, None, None], rows[:, :, None], columns[:, None, :]]
+
+
+def checked_images(x: np.ndarray, who: str) -> np.ndarray:
+    if not isinstance(x, np.ndarray) or x.dtype.kind not in "buif":
+        raise ArgumentError(f"{who} expects an array of real numbers, such as dataset.x, but got {type(x).__name__}.")
+    if x.ndim != 4 or x.size == 0:
+        raise ShapeError(
+            f"{who} expects images [batch, height, width, channels], but got shape {x.shape}. "
+            "For one picture, use x[None]; for grey images with no channel axis, x[..., None]."
+        )
+    return x
