@@ -1,0 +1,1 @@
+"""The command line: open, check, build, publish and grade the lessons."""

@@ -1,0 +1,69 @@
+"""The student's own folder of notebooks. Files are only ever added to it."""
+
+import itertools
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from course.classroom.names import find_lessons
+from course.errors import FileAccessError
+from course.paths import bundled
+
+
+def fill(folder: Path, fresh: Sequence[str] = ()) -> None:
+    """Copy in the lessons that `folder` lacks, and a second copy of those in `fresh`. Say which are out of date."""
+    lessons = find_lessons(bundled("notebooks"), ".ipynb")
+    again = find_lessons(bundled("notebooks"), ".ipynb", fresh) if fresh else []
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        added = [lesson for lesson in lessons if _copy(lesson, folder / lesson.name)]
+        for lesson in again:
+            if lesson not in added:
+                print(f"A fresh copy of {lesson.name} is in {_copy_beside(lesson, folder).name}.")
+    except OSError as error:
+        raise FileAccessError(
+            f"Cannot put the notebooks in {folder}: {error.strerror}. "
+            "Name a folder that you can write to: python -m course lab FOLDER"
+        ) from error
+    print(f"Your notebooks are in {folder} ({len(added)} added, {len(lessons) - len(added)} left as they were).")
+    _report_old_copies(lessons, folder)
+
+
+def _copy(lesson: Path, target: Path) -> bool:
+    """Mode "x" fails if the name is taken, so nothing can be overwritten. A full disk leaves no half notebook."""
+    content = lesson.read_bytes()
+    try:
+        file = target.open("xb")
+    except FileExistsError:
+        return False
+    try:
+        with file:
+            file.write(content)
+    except OSError:
+        target.unlink()
+        raise
+    return True
+
+
+def _copy_beside(lesson: Path, folder: Path) -> Path:
+    targets = (folder / f"{lesson.stem}-fresh{n if n > 1 else ''}.ipynb" for n in itertools.count(1))
+    return next(target for target in targets if _copy(lesson, target))
+
+
+def _edition(path: Path) -> str | None:
+    try:
+        return json.loads(path.read_bytes())["metadata"]["course"]["edition"]
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _report_old_copies(lessons: list[Path], folder: Path) -> None:
+    old = [lesson for lesson in lessons if _edition(lesson) not in map(_edition, folder.glob(f"{lesson.stem}*.ipynb"))]
+    for lesson in old:
+        if _edition(folder / lesson.name):
+            print(f"{lesson.name} has changed in this release of the course. Your copy was left alone.")
+        else:
+            print(f"Your {lesson.name} is damaged, or does not say which release it is from. It was left alone.")
+    if old:
+        numbers = ",".join(lesson.stem[:2] for lesson in old)
+        print(f'For a fresh copy beside yours, run: python -m course lab "{folder}" --fresh "{numbers}"')

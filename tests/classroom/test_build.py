@@ -1,0 +1,114 @@
+import json
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from course.classroom.cli import main
+
+GUIDE = Path(__file__).parents[2] / "docs" / "writing-lessons.md"
+EXAMPLE = re.search(r"```py\n(.*?)```", GUIDE.read_text(encoding="utf-8"), re.DOTALL)[1]
+
+
+@pytest.fixture
+def root(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "solutions").mkdir()
+    for name in ("01_first", "02_relu", "03_last"):
+        (tmp_path / "solutions" / f"{name}.py").write_text(EXAMPLE, encoding="utf-8")
+    return tmp_path
+
+
+def built(root, folder, text=None):
+    if text is not None:
+        (root / "solutions" / "02_relu.py").write_bytes(text.encode())
+    assert main(["build", "02"]) == 0
+    nbformat.validate(json.loads((root / folder / "02_relu.ipynb").read_bytes()))
+    return nbformat.read(root / folder / "02_relu.ipynb", 4)
+
+
+def test_student_copy_of_the_guides_example(root):
+    assert [cell.source for cell in built(root, "notebooks").cells] == [
+        "# What does ReLU let through?",
+        "import numpy as np\n\nfrom course.exercises import check",
+        'def relu_backward(x, dy):\n    """The gradient of max(x, 0)."""\n'
+        "    # YOUR CODE HERE\n    raise NotImplementedError",
+        "check(relu_backward)",
+        "What becomes of a unit whose input is always negative?",
+        "*Double-click here and write your answer.*",
+        "---\n\n[← Previous: 01 first](01_first.ipynb) · [Next: 03 last →](03_last.ipynb)",
+    ]
+
+
+def test_solutions_are_strict_before_any_check_and_end_by_moving_the_controls(root):
+    sources = [cell.source for cell in built(root, "solutions").cells]
+    assert "set_strict()" in sources[1]
+    assert "operate_all(Out)" in sources[-1]
+    for kept in ("Teacher's note", "np.where(x > 0, dy, 0)", "assert relu_backward", "stop learning"):
+        assert kept in "".join(sources)
+
+
+def test_cells_are_marked_for_nbgrader(root):
+    marks = [cell.metadata.nbgrader for cell in built(root, "notebooks").cells if "nbgrader" in cell.metadata]
+    assert [(mark.grade_id, mark.solution, mark.grade, mark.get("points")) for mark in marks] == [
+        ("exercise-relu_backward", True, False, None),
+        ("check-relu_backward", False, True, 2),
+        ("answer-1", True, True, 1),
+    ]
+
+
+def test_only_the_first_real_check_counts(root):
+    text = EXAMPLE.replace("# %% points=2", "# %%\ncheck(relu_backward, strict=False)\n# %%")
+    cells = built(root, "notebooks", text + "\n# %%\ncheck(relu_backward)\n").cells
+    assert ["nbgrader" in cell.metadata for cell in cells if cell.source.startswith("check(")] == [False, True, False]
+
+
+@pytest.mark.parametrize("name", ["2", "02", "relu", "02_RELU", "solutions/02_relu.py"])
+def test_building_one_lesson_touches_no_other(root, name):
+    assert main(["build", name]) == 0
+    assert [path.name for path in root.rglob("*.ipynb")] == ["02_relu.ipynb"] * 2
+
+
+def test_ids_are_unique_and_survive_a_new_cell(root):
+    before = [cell.id for cell in built(root, "notebooks").cells]
+    after = [cell.id for cell in built(root, "notebooks", "# %%\n%time 1\n# %%\n%time 1\n" + EXAMPLE).cells]
+    assert after[2:] == before
+    assert len(set(after)) == len(after)
+
+
+def test_edition_follows_what_the_student_sees(root):
+    edition = built(root, "notebooks").metadata.course.edition
+    assert built(root, "notebooks", EXAMPLE.replace("Ten minutes", "An hour")).metadata.course.edition == edition
+    assert built(root, "notebooks", EXAMPLE.replace("let through", "stop")).metadata.course.edition != edition
+
+
+def test_a_source_saved_by_notepad_gives_the_same_notebook(root):
+    assert built(root, "notebooks") == built(root, "notebooks", "\ufeff" + EXAMPLE.replace("\n", "\r\n"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("    ### END SOLUTION\n", "", "has no END SOLUTION"),
+        ("    ### BEGIN SOLUTION", "    ### BEGIN SOLUTON", "in pairs"),
+        ("    ### BEGIN SOLUTION", "    pass  ### BEGIN SOLUTION", "lines of their own"),
+        ('tags=["teacher"]', 'tags=["teachers"]', "teachers"),
+        ('tags=["teacher"]', "teacher", "expected only"),
+        ('tags=["teacher"]', 'tag=["teacher"]', "expected only"),
+        ("points=2", 'points="two"', "a number"),
+        ("def relu_backward(x, dy):", "if True:", "outside a function"),
+        ("check(relu_backward)", "check(relu_backward", "check(relu_backward"),
+    ],
+)
+def test_a_slip_in_the_source_is_named_and_nothing_is_written(root, capsys, old, new, cause):
+    (root / "solutions" / "02_relu.py").write_text(EXAMPLE.replace(old, new), encoding="utf-8")
+    assert main(["build", "02"]) == 1
+    message = capsys.readouterr().err
+    assert "02_relu.py" in message and cause in message
+    assert not list(root.rglob("*.ipynb"))
+
+
+def test_an_unknown_lesson_lists_the_known(root, capsys):
+    assert main(["build", "44"]) == 1
+    assert "01_first, 02_relu, 03_last" in capsys.readouterr().err
