@@ -18,7 +18,7 @@ course.exercises.set_strict()  # in the solutions, an exercise that does not pas
 
 MOVE_CONTROLS = """from course.explore import operate_all
 
-operate_all(Out)  # a test: every control of every explorer above must work"""
+operate_all()  # a test: every control of every explorer above must work"""
 
 
 def build(root: Path, lessons: Sequence[str] = ()) -> None:

@@ -44,7 +44,7 @@ def test_student_copy_of_the_guides_example(root):
 def test_solutions_are_strict_before_any_check_and_end_by_moving_the_controls(root):
     sources = [cell.source for cell in built(root, "solutions").cells]
     assert "set_strict()" in sources[1]
-    assert "operate_all(Out)" in sources[-1]
+    assert "operate_all()" in sources[-1]
     for kept in ("Teacher's note", "np.where(x > 0, dy, 0)", "assert relu_backward", "stop learning"):
         assert kept in "".join(sources)
 
