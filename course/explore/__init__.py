@@ -1,1 +1,66 @@
-"""Pictures of arrays, and widgets that let you move them."""
+"""Pictures of arrays, and widgets that let you move them. See docs/explorers.md.
+
+Each name loads on first use, so that drawing a grid needs neither ipywidgets nor matplotlib.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from course.explore import colours
+from course.explore.drawing import Cell, Drawing
+from course.explore.sheets import images, table
+from course.explore.svg import column, grid, number, picture, row, text
+
+if TYPE_CHECKING:
+    from course.explore.controls import choice, editable, slider, toggle
+    from course.explore.figures import curves, figure, histories
+    from course.explore.frame import Explorer
+    from course.explore.picking import Pick
+    from course.explore.prediction import Prediction
+    from course.explore.testing import operate, operate_all
+
+__all__ = [
+    "Cell",
+    "Drawing",
+    "Explorer",
+    "Pick",
+    "Prediction",
+    "choice",
+    "colours",
+    "column",
+    "curves",
+    "editable",
+    "figure",
+    "grid",
+    "histories",
+    "images",
+    "number",
+    "operate",
+    "operate_all",
+    "picture",
+    "row",
+    "slider",
+    "table",
+    "text",
+    "toggle",
+]
+
+_MODULES = {
+    "controls": ("choice", "editable", "slider", "toggle"),
+    "figures": ("curves", "figure", "histories"),
+    "frame": ("Explorer",),
+    "picking": ("Pick",),
+    "prediction": ("Prediction",),
+    "testing": ("operate", "operate_all"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

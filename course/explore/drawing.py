@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -39,6 +38,20 @@ class Region:
     columns: int
     step: float
     is_picture: bool = False
+
+
+class View(NamedTuple):
+    """The part of a drawing's plane that is shown."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+    def percentages(self, x: float, y: float, width: float, height: float) -> dict[str, str]:
+        """CSS that lays an element over this rectangle, at whatever size the view is shown."""
+        shares = (x - self.x) / self.width, (y - self.y) / self.height, width / self.width, height / self.height
+        return {key: f"{share:.3%}" for key, share in zip(("left", "top", "width", "height"), shares, strict=True)}
 
 
 @dataclass
@@ -100,15 +113,15 @@ class Drawing:
         region = self.region(name)
         return complex(region.x, region.y) + complex(column + 0.5, row + 0.5) * region.step, region.step
 
-    def svg(self, view: tuple[float, float, float, float] | None = None, type_scale: float = 1, label: str = "") -> str:
-        """One <svg> element, showing the part `view` (left, top, width, height): by default, everything."""
-        view = view or (-MARGIN, -MARGIN, self.width + 2 * MARGIN, self.height + 2 * MARGIN)
+    def svg(self, view: View | None = None, type_scale: float = 1) -> str:
+        """One <svg> element, showing `view` (by default, everything) with text `type_scale` times its size."""
+        view = view or View(-MARGIN, -MARGIN, self.width + 2 * MARGIN, self.height + 2 * MARGIN)
         box = " ".join(f"{length:.2f}" for length in view)
         style = "max-width:100%;height:auto;font-family:var(--jp-ui-font-family,sans-serif)"
         body = "".join(shape.svg(type_scale) for shape in self.shapes)
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" class="tex2jax_ignore mathjax_ignore" viewBox="{box}" '
-            f'width="{view[2]:.0f}" aria-label="{html.escape(label)}" style="{style}">{body}</svg>'
+            f'width="{view.width:.0f}" style="{style}">{body}</svg>'
         )
 
     def png(self) -> bytes:

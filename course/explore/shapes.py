@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import html
 import io
+import zlib
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
@@ -155,6 +156,8 @@ class Chart:
         with rc_context({"svg.hashsalt": "course"}):  # or else equal figures get different ids
             self.figure.savefig(file, format="svg", dpi=UNITS_PER_INCH * SHARPNESS, transparent=True)
         body = file.getvalue().partition("</defs>")[2].removesuffix("</svg>\n")  # drops a page-wide style sheet
+        unique = f"p{zlib.crc32(body.encode())}"  # a clip path must not be looked up in another, hidden, cell
+        body = body.replace('id="p', f'id="{unique}').replace("url(#p", f"url(#{unique}")
         place = f"translate({self.x:.1f} {self.y:.1f}) scale({UNITS_PER_INCH / 72:.4f})"
         return f'<g transform="{place}" fill="currentColor" stroke-linejoin="round">{themed(body)}</g>'
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 __all__ = ["column", "grid", "number", "picture", "row", "text"]
 
+PAGE_WIDTH = 770  # what JupyterLab has room for at 1280 px, with the file browser open
 MAX_CELLS = 2500
 MAX_SIDE = 1024
 TITLE_HEIGHT = 28
@@ -68,7 +69,7 @@ def grid(
         if cell >= 18:
             label = number(value, digits) if words is None else str(words[i, j])
             ink = MUTED if is_faded[i, j] or (value == 0 and words is None) else INK
-            drawing.shapes.append(Text((j + 0.5) * cell, (i + 0.5) * cell, label, cell - 4, min(15, cell / 2), ink))
+            drawing.shapes.append(Text((j + 0.5) * cell, (i + 0.5) * cell, label, cell * 0.86, min(15, cell / 2), ink))
     return _finish(drawing, Region(0, 0, array.shape[0], array.shape[1], cell), title, name, marks)
 
 
@@ -110,7 +111,7 @@ def as_image(values: ArrayLike) -> NDArray:
     return array[:, :, 0] if array.shape[2:] == (1,) else array
 
 
-def text(words: str, *, size: float = 15, colour: str = INK, bold: bool = False, width: float = 760) -> Drawing:
+def text(words: str, *, size: float = 15, colour: str = INK, bold: bool = False, width: float = PAGE_WIDTH) -> Drawing:
     """Centred lines, wrapped to `width`."""
     letters = max(1, int(width / (size * LETTER_WIDTH)))
     lines = [line for paragraph in words.splitlines() for line in textwrap.wrap(paragraph, letters)]

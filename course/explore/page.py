@@ -1,0 +1,23 @@
+"""What explorers and predictions share on the page: the style sheet, and plain text made safe."""
+
+import html
+import os
+import re
+from importlib.resources import files
+
+import ipywidgets as widgets
+
+
+def style_sheet() -> widgets.HTML:
+    """Each widget carries its own copy, so that it looks right wherever it is shown."""
+    rules = files("course.explore").joinpath("style.css").read_text(encoding="utf-8")
+    return widgets.HTML(f"<style>{rules}</style>").add_class("course-style")
+
+
+def prose(words: str) -> str:
+    """Text as HTML. Backticks mark code and newlines break lines; nothing else has a meaning."""
+    return re.sub("`([^`]+)`", r"<code>\1</code>", html.escape(words)).replace("\n", "<br>")
+
+
+def wants_large_type() -> bool:
+    return os.environ.get("COURSE_LARGE_TYPE") == "1"
