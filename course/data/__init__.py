@@ -2,8 +2,9 @@
 
 from course.data.cifar import cifar10
 from course.data.dataset import Dataset, split
+from course.data.folders import picture_folder
 from course.data.idx import fashion_mnist, mnist
-from course.data.pictures import picture, picture_folder
+from course.data.pictures import picture
 from course.data.samples import digits, fashion, photo
 from course.data.transforms import Augmenter, Normalizer
 

@@ -1,6 +1,6 @@
 """Your own pictures, read through Pillow as a viewer would show them: upright, and on a background."""
 
-import unicodedata
+import struct
 import warnings
 from numbers import Integral, Real
 from pathlib import Path
@@ -8,19 +8,25 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from course.data.dataset import Dataset
-from course.data.files import check_size, entries
-from course.errors import ArgumentError, FileAccessError, FileFormatError, ShapeError, TooLargeError
+from course.data.files import check_size
+from course.errors import ArgumentError, FileAccessError, FileFormatError, TooLargeError
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 Size = int | tuple[int, int]
 
-FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "PPM")  # not all of Pillow's: an EPS file is a program
-# A file named like a picture is read or refused, never skipped as a stray. So the formats that we refuse are here too.
-SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".pbm", ".pgm", ".ppm"}
-SUFFIXES |= {".heic", ".heif", ".avif", ".jxl", ".jp2", ".svg", ".eps", ".psd", ".tga", ".ico", ".dcm"}
+FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "AVIF", "PPM")  # not all of Pillow's: EPS is a program
+# By EXIF orientation. ImageOps.exif_transpose would also rewrite the other tags, and fails on odd ones.
+TURNS = {
+    2: "FLIP_LEFT_RIGHT",
+    3: "ROTATE_180",
+    4: "FLIP_TOP_BOTTOM",
+    5: "TRANSPOSE",
+    6: "ROTATE_270",
+    7: "TRANSVERSE",
+    8: "ROTATE_90",
+}
 
 
 def picture(path: str | Path, size: Size | None = None, *, channels: int = 3, background: float = 1.0) -> np.ndarray:
@@ -32,65 +38,15 @@ def picture(path: str | Path, size: Size | None = None, *, channels: int = 3, ba
     from PIL import Image
 
     shape = checked_options(size, channels, background)
-    image = open_upright(Path(path).expanduser(), shape)
-    image = flatten(image, channels, background) if image.mode[0] not in "IF" else deep_grey(image, path, background)
+    image, turn = decode(Path(path).expanduser(), shape)
+    deep = image.mode.startswith(("I", "F"))
+    image = deep_grey(image, path, background) if deep else flatten(image, channels, background)
+    if turn:
+        image = image.transpose(Image.Transpose[turn])
     if shape:
         image = image.resize(shape[::-1], Image.Resampling.BILINEAR)  # it averages when it shrinks, and never rings
-    pixels = np.divide(np.atleast_3d(np.asarray(image)), 1 if image.mode == "F" else 255, dtype=np.float32)
+    pixels = np.divide(np.atleast_3d(np.asarray(image)), 1 if deep else 255, dtype=np.float32)
     return pixels if pixels.shape[2] == channels else pixels.repeat(channels, axis=2)
-
-
-def picture_folder(
-    folder: str | Path, size: Size | None = None, *, channels: int = 3, background: float = 1.0
-) -> Dataset:
-    """The pictures in folder/cat/, folder/dog/, ..., read as by `picture`, and sorted by class and file name."""
-    folder = Path(folder).expanduser()
-    class_folders = sorted((path for path in entries(folder) if path.is_dir()), key=portable_name)
-    if not class_folders:
-        raise FileFormatError(f"{folder} has no class folders. Sort the pictures into one folder a class inside it.")
-    labelled = [(path, label) for label, place in enumerate(class_folders) for path in pictures_in(place)]
-    paths, labels = zip(*labelled, strict=True)
-    first = picture(paths[0], size, channels=channels, background=background)
-    check_size(len(paths) * first.size, f"The {len(paths):,} pictures of {folder} make", "Give a smaller size.")
-    x = np.empty((len(paths), *first.shape), np.float32)
-    for index, path in enumerate(paths):
-        pixels = picture(path, size, channels=channels, background=background) if index else first
-        if pixels.shape != first.shape:
-            raise ShapeError(
-                f"A batch needs pictures of one size, but {paths[0]} has height and width {first.shape[:2]} "
-                f"and {path} has {pixels.shape[:2]}. Give a size for them all, such as size=64."
-            )
-        x[index] = pixels
-    return Dataset(x, np.array(labels, np.int64), tuple(map(portable_name, class_folders)))
-
-
-def portable_name(path: Path) -> str:
-    """macOS may store é as e and an accent, which would sort, and so be labelled, differently than elsewhere."""
-    return unicodedata.normalize("NFC", path.name)
-
-
-def pictures_in(folder: Path) -> list[Path]:
-    paths = sorted(entries(folder), key=portable_name)
-    if nested := [path for path in paths if path.is_dir()]:
-        raise FileFormatError(
-            f"A class folder should hold pictures, but {folder} holds the folder {nested[0].name}. "
-            f"If that is a class, read {folder} instead. If not, move its pictures up or move it away."
-        )
-    if pictures := [path for path in paths if is_picture(path)]:
-        return pictures
-    raise FileFormatError(f"The class folder {folder} has no pictures. Add some, or move the folder away.")
-
-
-def is_picture(path: Path) -> bool:
-    """By its suffix, else by its content: pictures saved from the web often have an odd name."""
-    from PIL import UnidentifiedImageError
-
-    try:
-        if path.suffix.lower() not in SUFFIXES:
-            open_upright(path, (1, 1))
-    except FileFormatError as error:
-        return not isinstance(error.__cause__, UnidentifiedImageError)
-    return True
 
 
 def checked_options(size: Size | None, channels: int, background: float) -> tuple[int, int] | None:
@@ -109,9 +65,9 @@ def checked_options(size: Size | None, channels: int, background: float) -> tupl
     return height, width
 
 
-def open_upright(path: Path, shape: tuple[int, int] | None) -> "Image":
-    """The decoded picture. Cameras store it as the sensor saw it, with an EXIF tag that says how to turn it."""
-    from PIL import Image, ImageOps
+def decode(path: Path, shape: tuple[int, int] | None) -> tuple["Image", str | None]:
+    """The picture as the camera's sensor saw it, and the turn that its EXIF tag asks for."""
+    from PIL import ExifTags, Image
 
     try:
         file = path.open("rb")
@@ -122,12 +78,11 @@ def open_upright(path: Path, shape: tuple[int, int] | None) -> "Image":
             image = Image.open(file, formats=FORMATS)
             if shape:
                 image.draft(None, (4 * max(shape),) * 2)  # a large JPEG decodes faster at a reduced scale
-            ImageOps.exif_transpose(image, in_place=True)
             image.load()
-            return image
+            return image, TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
     except Image.DecompressionBombError as error:
         raise TooLargeError(f"{path} is too large. {error} Shrink it in a picture editor.") from None
-    except (OSError, SyntaxError, ValueError) as error:  # Pillow's decoders raise all three
+    except (OSError, SyntaxError, ValueError, TypeError, RuntimeError, struct.error) as error:  # it varies by decoder
         raise FileFormatError(
             f"{path} is damaged, or is in none of the formats {', '.join(FORMATS)}. Save it again as PNG or JPEG."
         ) from error
@@ -146,16 +101,19 @@ def flatten(image: "Image", channels: int, background: float) -> "Image":
 
 def deep_grey(image: "Image", path: str | Path, background: float) -> "Image":
     """16-bit or floating-point grey as floats in [0, 1]. Pillow's own conversion would clip all above 255 to white."""
-    from PIL import Image
+    from PIL import ExifTags, Image
 
-    values = np.asarray(image)
-    sixteen_bits = image.mode.startswith("I;16") or (image.mode == "I" and image.format == "PPM")
-    pixels = np.divide(values, 65535 if sixteen_bits else 1, dtype=np.float32)
+    values, tiff_tags = np.asarray(image), getattr(image, "tag_v2", {})
+    (bits, *_) = tiff_tags.get(ExifTags.Base.BitsPerSample, (16,))  # a TIFF may have 12
+    unsigned = image.mode.startswith("I;16") or (image.mode == "I" and image.format == "PPM")
+    pixels = np.divide(values, 2**bits - 1 if unsigned else 1, dtype=np.float32)
     if not (pixels.min() >= 0 and pixels.max() <= 1):
         raise FileFormatError(
             f"{path} has values from {values.min()} to {values.max()}, and does not say which of them is white. "
             "Save it with 8 or 16 unsigned bits, or as floats from 0 to 1."
         )
+    if tiff_tags.get(ExifTags.Base.PhotometricInterpretation) == 0:  # "white is zero", as in many X-rays
+        pixels = 1 - pixels
     if "transparency" in image.info:
         pixels[values == image.info["transparency"]] = background
     return Image.fromarray(pixels)
