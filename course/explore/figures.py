@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
@@ -33,7 +34,7 @@ def figure(
 ) -> tuple[Figure, Any]:
     """A figure and its axes, like `plt.subplots` (which explains the `options`), with its size in pixels."""
     width, height = width or (560 if columns == 1 else PAGE_WIDTH), height or 60 + 220 * rows
-    page = CourseFigure((width / UNITS_PER_INCH, height / UNITS_PER_INCH), layout="constrained")
+    page = CourseFigure((width / UNITS_PER_INCH, height / UNITS_PER_INCH), layout=ConstrainedLayoutEngine(wspace=0.06))
     axes = page.subplots(rows, columns, **options)
     for ax in page.axes:
         ax.set_prop_cycle(color=SERIES)

@@ -110,7 +110,7 @@ class Explorer(widgets.VBox):
     def _show(self) -> None:
         large = self.large_type.value
         view = self._view(LARGE if large else 1)
-        self.markup = self.drawing.svg(view, LARGE if large else 1)
+        self.markup = self.drawing.svg(view, 1.2 if large else 1)
         rings = [pick.follow(self.drawing, view) for pick in self._picks.values()]
         self._image.value = self.markup + "".join(rings)
         self._caption.value = prose(self.caption)
