@@ -7,6 +7,7 @@ from typing import Any
 
 import ipywidgets as widgets
 from IPython.display import display
+from IPython.utils.capture import capture_output
 
 from course.errors import ArgumentError
 from course.explore.frame import Explorer
@@ -70,13 +71,21 @@ class Prediction(widgets.VBox):
         """The widget and, for pages that cannot run one, the question with its answer folded away."""
         items = "".join(f"<li>{html.escape(option)}</li>" for option in self.guess.options)
         exporting = os.environ.get("COURSE_STATIC") == "1"
-        result = _still(self._result()) if self._result and exporting else ""
+        result = _captured(self._result) if self._result and exporting else ""
         answer = f"<p><b>{prose(self._answer)}</b><br>{prose(self._reason)}</p>{result}"
         page = f"<p>{self._heading()}</p><ul>{items}</ul><details><summary>Answer</summary>{answer}</details>"
         return super()._repr_mimebundle_(**options) | {"text/html": page}
 
     def __repr__(self) -> str:
         return f"<Prediction: {self.question}>"
+
+
+def _captured(result: Callable[[], Any]) -> str:
+    """All that `result` prints, last displays and returns, as HTML. Let loose, it would show above the question."""
+    with capture_output() as captured:
+        outcome = result()
+    shown = "".join(output.data.get("text/html", "") for output in captured.outputs[-1:])
+    return _still(captured.stdout or None) + shown + _still(outcome)
 
 
 def _still(outcome: Any) -> str:
