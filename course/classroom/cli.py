@@ -19,7 +19,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return options.run(options) or 0
     except (CourseError, OSError) as error:
         print(f"course {options.command}: {error}", file=sys.stderr)
-        return 1
+    except ModuleNotFoundError as error:
+        target = '".[export]"' if options.command == "export" else "."
+        print(f"{error}. In the course's folder, run: python -m pip install -e {target}", file=sys.stderr)
+    return 1
 
 
 def _parser() -> ArgumentParser:
@@ -37,6 +40,9 @@ def _parser() -> ArgumentParser:
     lab.add_argument("--fresh", metavar="LESSONS", help="put a new copy of these lessons beside yours: 06, or 06,12")
     lab.set_defaults(run=_lab)
 
+    doctor = commands.add_parser("doctor", help="check the installation, and compile the kernels")
+    doctor.set_defaults(run=_doctor)
+
     build = commands.add_parser(
         "build",
         help="make the notebooks from their sources",
@@ -44,6 +50,27 @@ def _parser() -> ArgumentParser:
     )
     build.add_argument("lessons", nargs="*", metavar="LESSON", help="a number or a name; all lessons if none is given")
     build.set_defaults(run=_build)
+
+    export = commands.add_parser("export", help="run the lessons, and write them as a static site")
+    export.add_argument("lessons", nargs="*", metavar="LESSON", help="a number or a name; all lessons if none is given")
+    export.add_argument("--output", type=Path, default=Path("site"), metavar="FOLDER", help="default: site")
+    export.add_argument("--solutions", action="store_true", help="publish solutions/ of the current folder as well")
+    export.set_defaults(run=_export)
+
+    grade = commands.add_parser(
+        "grade",
+        help="mark a folder of handed-in notebooks",
+        description="Judge the answers in FOLDER's notebooks, and write marks, feedback and a page on the class. "
+        "This runs the students' code with your permissions: it is no sandbox.",
+    )
+    grade.add_argument("folder", type=Path, metavar="FOLDER", help="a notebook or a subfolder for each student")
+    grade.add_argument("--output", type=Path, metavar="NEW_FOLDER", help="default: FOLDER-grades")
+    grade.add_argument("--exercises", type=Path, metavar="FILE", help="a Python file with exercises of your own")
+    grade.add_argument("--lesson", action="append", default=[], help="grade only this one, such as 06; may be repeated")
+    grade.add_argument("--seconds", type=float, default=20, help="time for each exercise; default: 20")
+    grade.add_argument("--megabytes", type=float, default=2000, help="memory for each notebook; default: 2000")
+    grade.add_argument("--jobs", type=int, default=2, help="notebooks at once; default: 2")
+    grade.set_defaults(run=_grade)
     return parser
 
 
@@ -53,7 +80,28 @@ def _lab(options: Namespace) -> None:
     lab(options.rest, options.fresh.split(",") if options.fresh else ())
 
 
+def _doctor(options: Namespace) -> int:
+    from course.doctor import doctor
+
+    checkup = doctor()
+    print(checkup)
+    return 0 if checkup.healthy else 1
+
+
 def _build(options: Namespace) -> None:
     from course.classroom.build import build
 
     build(Path.cwd(), options.lessons)
+
+
+def _export(options: Namespace) -> None:
+    from course.classroom.export import export
+
+    export(options.output, options.lessons, Path("solutions") if options.solutions else None)
+
+
+def _grade(options: Namespace) -> None:
+    from course.classroom.grading.grade import grade
+
+    limits = options.seconds, options.megabytes, options.jobs
+    grade(options.folder, options.output, options.exercises, options.lesson, *limits)

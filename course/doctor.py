@@ -1,0 +1,177 @@
+"""Checks what goes wrong on the first day, and gives the cure. It runs in a terminal and in a notebook."""
+
+import importlib
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+__all__ = ["Checkup", "doctor"]
+
+PACKAGES = ["numpy", "numba", "threadpoolctl", "matplotlib", "safetensors", "pooch", "tqdm", "rich", "jupyterlab"]
+WIDGET_MANAGER = "@jupyter-widgets/jupyterlab-manager"
+CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+PIP = f'"{sys.executable}" -m pip' if " " in sys.executable else f"{sys.executable} -m pip"
+
+
+class Problem(Exception):
+    """What a check found wrong."""
+
+
+class Check(NamedTuple):
+    name: str
+    run: Callable[[], str]
+    cure: str
+
+
+@dataclass(frozen=True, repr=False)
+class Checkup:
+    """The names of the checks that failed."""
+
+    problems: tuple[str, ...]
+
+    @property
+    def healthy(self) -> bool:
+        return not self.problems
+
+    def __repr__(self) -> str:
+        if self.healthy:
+            return "Everything works."
+        return f"To be put right: {', '.join(self.problems)}. Start with the first, as it may cause the others."
+
+
+def doctor() -> Checkup:
+    """Run every check, printing a line for each. The first time, this compiles the kernels, which takes a while."""
+    problems = []
+    for name, run, cure in CHECKS:
+        print(f"{name:<10}", end="", flush=True)
+        try:
+            print(f"ok       {run()}")
+        except Exception as error:  # a broken installation can raise anything
+            cause = error if isinstance(error, Problem) else f"{type(error).__name__}: {error}"
+            print(f"PROBLEM  {cause}\n{'':<10}Cure:    {cure}")
+            problems.append(name)
+    return Checkup(tuple(problems))
+
+
+def _python() -> str:
+    version = sys.version.split()[0]
+    if sys.version_info[:2] < (3, 11) or sys.maxsize < 2**32:
+        raise Problem(f"This is Python {version}, {sys.maxsize.bit_length() + 1}-bit.")
+    return f"{version} at {sys.executable}"
+
+
+def _packages() -> str:
+    modules = {name: importlib.import_module(name) for name in PACKAGES}
+    return ", ".join(f"{name} {modules[name].__version__}" for name in ("numpy", "numba", "matplotlib", "jupyterlab"))
+
+
+def _kernel() -> str:
+    """Start a kernel as `course lab` does, away from the clone, where `import course` works even with no install."""
+    from IPython import get_ipython
+    from jupyter_client import KernelManager
+    from jupyter_client.kernelspec import KernelSpecManager
+
+    if hasattr(get_ipython(), "kernel"):
+        return f"this notebook uses the course in {Path(__file__).parent}"
+    manager = KernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as elsewhere:
+        manager.start_kernel(cwd=elsewhere, extra_arguments=["--log-level=ERROR"])
+        client = manager.client()
+        try:
+            client.start_channels()
+            client.wait_for_ready(timeout=120)
+            reply = client.execute("import course.errors", reply=True, timeout=120)["content"]
+        finally:
+            client.stop_channels()
+            manager.shutdown_kernel(now=True)
+    if reply["status"] != "ok":
+        raise Problem(f"A notebook could not import the course: {reply['evalue']}")
+    return "starts, and can import the course"
+
+
+def _widgets() -> str:
+    import ipywidgets
+    from jupyter_core.paths import jupyter_config_path, jupyter_path
+
+    if int(ipywidgets.__version__.split(".")[0]) < 8:
+        raise Problem(f"ipywidgets is {ipywidgets.__version__}, and the explorers need 8.")
+    if not any(Path(folder, WIDGET_MANAGER).is_dir() for folder in jupyter_path("labextensions")):
+        raise Problem("JupyterLab lacks the extension that draws widgets.")
+    for settings in (Path(folder, "labconfig", "page_config.json") for folder in jupyter_config_path()):
+        if settings.is_file() and json.loads(settings.read_bytes()).get("disabledExtensions", {}).get(WIDGET_MANAGER):
+            raise Problem(f"The extension that draws widgets is turned off in {settings}.")
+    return f"ipywidgets {ipywidgets.__version__}, with its JupyterLab extension"
+
+
+def _numba() -> str:
+    import numba
+
+    from course import kernels
+
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        raise Problem("NUMBA_DISABLE_JIT is set, so the kernels would run as slow Python loops.")
+    if kernels.status().backend != "numba":
+        return "not used, because the NumPy back end was chosen"
+    kernels.warm()
+    return "the kernels are compiled"
+
+
+def _cache() -> str:
+    from course import kernels
+
+    folder = kernels.status().cache
+    if folder is None:
+        raise Problem("No folder can be written to, so every notebook will compile the kernels again.")
+    return str(folder)
+
+
+def _threads() -> str:
+    """A container or a hub may show many CPUs and grant the time of few. Threads beyond that only wait."""
+    from course import kernels
+
+    threads, cpus = kernels.status().threads, os.cpu_count() or 1
+    quota, period = CPU_QUOTA.read_text(encoding="ascii").split() if CPU_QUOTA.is_file() else ("max", "")
+    if quota != "max":
+        cpus = min(cpus, max(1, int(quota) // int(period)))
+    if threads > cpus:
+        raise Problem(f"The course would use {threads} threads, but may use only {cpus} of the CPUs.")
+    return f"{threads}, with {cpus} allowed"
+
+
+def _data() -> str:
+    from course.data import samples
+
+    photos = [samples.photo(name) for name in samples.PHOTO_CHANNELS]
+    return f"{len(samples.digits().x)} digits, {len(samples.fashion().x)} clothes, {len(photos)} photographs"
+
+
+CHECKS = [
+    Check("Python", _python, "Install a 64-bit Python, 3.11 or newer, and make a new environment with it."),
+    Check("packages", _packages, f"In the course's folder, run: {PIP} install -e ."),
+    Check(
+        "kernel",
+        _kernel,
+        f"In the course's folder, run: {PIP} install -e .   "
+        "If the kernel never answered, let Python through your firewall on 127.0.0.1.",
+    ),
+    Check(
+        "widgets",
+        _widgets,
+        f"Run: {PIP} install --force-reinstall --no-deps ipywidgets jupyterlab_widgets   "
+        f"If it is turned off: jupyter labextension enable {WIDGET_MANAGER}   Then restart JupyterLab.",
+    ),
+    Check(
+        "numba",
+        _numba,
+        f"Unset any variable named above, or run: {PIP} install --upgrade numba   "
+        "Until then, set the variable COURSE_BACKEND to numpy.",
+    ),
+    Check("cache", _cache, "Set the variable NUMBA_CACHE_DIR to a folder that you can write to."),
+    Check("threads", _threads, "Set the variable COURSE_THREADS to the number of CPUs that you may use, or to 1."),
+    Check("data", _data, "Download the course again and reinstall it. Your notebooks are elsewhere, and stay."),
+]

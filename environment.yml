@@ -1,0 +1,24 @@
+# In this folder: conda env create -f environment.yml, then conda activate convnet-course.
+name: convnet-course
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12 # pinned, or conda picks one that numba does not support yet
+  - numpy>=2.0
+  - numba>=0.61
+  - threadpoolctl>=3.5
+  - jupyterlab>=4.2
+  - ipywidgets>=8.1
+  - matplotlib-base>=3.9
+  - nbval>=0.11
+  - jupytext>=1.16.4
+  - safetensors>=0.4.5
+  - pillow>=11.3
+  - pooch>=1.8.2
+  - tqdm>=4.66
+  - rich>=13.7
+  - psutil>=5.9.4
+  - pip
+  - pip:
+      - -e .

@@ -1,0 +1,90 @@
+import json
+import os
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+import course.doctor
+import course.kernels
+from course.classroom.cli import main
+from course.doctor import CHECKS, WIDGET_MANAGER
+
+
+@pytest.fixture
+def diagnose(monkeypatch, capsys):
+    """Runs `course doctor` with the named checks alone, and gives its exit status and what it printed."""
+
+    def run(*names):
+        monkeypatch.setattr(course.doctor, "CHECKS", [check for check in CHECKS if check.name in names])
+        return main(["doctor"]), capsys.readouterr().out
+
+    return run
+
+
+def pretend_status(monkeypatch, **fields):
+    monkeypatch.setattr(course.kernels, "status", lambda: SimpleNamespace(**fields))
+
+
+def test_this_installation_is_healthy(tmp_path):
+    result = subprocess.run([sys.executable, "-m", "course", "doctor"], cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert result.stdout.count(" ok ") == len(CHECKS)
+    assert result.stdout.endswith("Everything works.\n")
+
+
+def test_a_missing_package_is_named_and_later_checks_still_run(diagnose, monkeypatch):
+    monkeypatch.setitem(sys.modules, "safetensors", None)
+    status, said = diagnose("packages", "data")
+    assert status == 1
+    assert "safetensors" in said and "pip install" in said and "5000 digits" in said
+    assert "To be put right: packages." in said
+
+
+def test_a_kernel_that_finds_another_course(diagnose, monkeypatch, tmp_path):
+    (tmp_path / "course.py").touch()
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    status, said = diagnose("kernel")
+    assert status == 1 and "could not import the course" in said
+
+
+def test_widgets_missing_from_jupyterlab(diagnose, monkeypatch, tmp_path):
+    monkeypatch.setattr("jupyter_core.paths.jupyter_path", lambda *_: [str(tmp_path)])
+    status, said = diagnose("widgets")
+    assert status == 1 and "lacks the extension" in said
+
+
+def test_widgets_turned_off(diagnose, monkeypatch, tmp_path):
+    (tmp_path / "labconfig").mkdir()
+    (tmp_path / "labconfig" / "page_config.json").write_text(json.dumps({"disabledExtensions": {WIDGET_MANAGER: True}}))
+    monkeypatch.setenv("JUPYTER_CONFIG_PATH", str(tmp_path))
+    status, said = diagnose("widgets")
+    assert status == 1 and "turned off in" in said
+
+
+def test_numba_turned_off(diagnose, monkeypatch):
+    monkeypatch.setattr("numba.config.DISABLE_JIT", 1)
+    status, said = diagnose("numba")
+    assert status == 1 and "NUMBA_DISABLE_JIT" in said
+
+
+def test_nowhere_to_cache(diagnose, monkeypatch):
+    pretend_status(monkeypatch, cache=None)
+    status, said = diagnose("cache")
+    assert status == 1 and "NUMBA_CACHE_DIR" in said
+
+
+@pytest.mark.parametrize(("quota", "status"), [("max 100000", 0), ("400000 100000", 0), ("150000 100000", 1)])
+def test_threads_against_a_containers_quota(diagnose, monkeypatch, tmp_path, quota, status):
+    (tmp_path / "cpu.max").write_text(f"{quota}\n")
+    monkeypatch.setattr(course.doctor, "CPU_QUOTA", tmp_path / "cpu.max")
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    pretend_status(monkeypatch, threads=4)
+    assert diagnose("threads")[0] == status
+
+
+def test_data_that_is_gone(diagnose, monkeypatch, tmp_path):
+    monkeypatch.setattr("course.data.samples.bundled", lambda name: tmp_path)
+    status, said = diagnose("data")
+    assert status == 1 and "camera.png" in said
