@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from course.arguments import Array
 from course.data.dataset import Dataset, from_bytes
 from course.data.files import MAX_VALUES, check_size, damaged, download, download_folder, find, opened
 from course.errors import FileAccessError
@@ -44,7 +45,7 @@ def locate(folder: Path) -> Path | None:
     return find(folder, ARCHIVE)
 
 
-def read_folder(folder: Path) -> dict[str, np.ndarray]:
+def read_folder(folder: Path) -> dict[str, Array]:
     batches = {}
     for name in BATCHES:
         if path := find(folder, name):
@@ -53,7 +54,7 @@ def read_folder(folder: Path) -> dict[str, np.ndarray]:
     return batches
 
 
-def read_archive(path: Path) -> dict[str, np.ndarray]:
+def read_archive(path: Path) -> dict[str, Array]:
     """The batches go straight into memory: nothing is unpacked onto the disk."""
     batches, unpacked = {}, 0
     with opened(path) as file, tarfile.open(fileobj=file, mode="r:") as archive:
@@ -67,7 +68,7 @@ def read_archive(path: Path) -> dict[str, np.ndarray]:
     return batches
 
 
-def records(content: bytes, name: str) -> np.ndarray:
+def records(content: bytes, name: str) -> Array:
     """One batch, as uint8 [N, 3073]."""
     if len(content) > MAX_VALUES // len(BATCHES):
         raise damaged(name, f"it is past the limit of {MAX_VALUES // len(BATCHES):,} bytes a batch")
@@ -79,6 +80,6 @@ def records(content: bytes, name: str) -> np.ndarray:
     return batch
 
 
-def as_dataset(batch: np.ndarray) -> Dataset:
+def as_dataset(batch: Array) -> Dataset:
     planes = batch[:, 1:].reshape(-1, 3, 32, 32)
     return from_bytes(planes.transpose(0, 2, 3, 1), batch[:, 0], CLASSES)

@@ -5,21 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from course.arguments import Array, whole
 from course.errors import ArgumentError, ShapeError
 
 
 class Dataset(NamedTuple):
     """Images x [N, height, width, channels] and labels y [N]. Image i shows a `classes[y[i]]`."""
 
-    x: np.ndarray
-    y: np.ndarray
+    x: Array
+    y: Array
     classes: tuple[str, ...]
 
     def __repr__(self) -> str:
         return f"Dataset(x of shape {np.shape(self.x)}, y of shape {np.shape(self.y)}, classes={self.classes})"
 
 
-def from_bytes(pixels: np.ndarray, labels: np.ndarray, classes: tuple[str, ...]) -> Dataset:
+def from_bytes(pixels: Array, labels: Array, classes: tuple[str, ...]) -> Dataset:
     """Pixels of 0 to 255 become float32 in [0, 1], with no float64 copy on the way."""
     return Dataset(np.divide(pixels, 255, dtype=np.float32, order="C"), labels.astype(np.int64), classes)
 
@@ -31,9 +32,7 @@ def split(dataset: Dataset, held_out: int | float, seed: int = 0) -> tuple[Datas
     """
     x, y = checked_arrays(dataset)
     count = held_out_count(held_out, len(y))
-    if not isinstance(seed, Integral) or seed < 0:
-        raise ArgumentError(f"split expects a seed that is a whole number of 0 or more, but got {seed!r}.")
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(whole("seed", seed, least=0, most=np.inf))
     shuffled = rng.permutation(len(y))
     by_class = shuffled[np.argsort(y[shuffled], kind="stable")]
     # Evenly spaced picks from a list sorted by class give every class its share, to within one image.
@@ -42,7 +41,7 @@ def split(dataset: Dataset, held_out: int | float, seed: int = 0) -> tuple[Datas
     return Dataset(x[train], y[train], dataset.classes), Dataset(x[held], y[held], dataset.classes)
 
 
-def checked_arrays(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
+def checked_arrays(dataset: Dataset) -> tuple[Array, Array]:
     """x and y, if there is one valid label an image."""
     if not isinstance(dataset, Dataset):
         raise ArgumentError(f"split expects a Dataset, but got {type(dataset).__name__}. Use Dataset(x, y, classes).")

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from course.arguments import Sizes
 from course.data.dataset import Dataset
 from course.data.files import check_size, entries
-from course.data.pictures import Size, decode, picture
+from course.data.pictures import decode, picture
 from course.errors import FileFormatError, ShapeError
 
 # A file named like a picture is read or refused, never skipped as a stray. So the formats that we refuse are here too.
@@ -16,7 +17,7 @@ SUFFIXES |= {".heic", ".heif", ".avif", ".jxl", ".jp2", ".svg", ".eps", ".psd", 
 
 
 def picture_folder(
-    folder: str | Path, size: Size | None = None, *, channels: int = 3, background: float = 1.0
+    folder: str | Path, size: Sizes | None = None, *, channels: int = 3, background: float = 1.0
 ) -> Dataset:
     """The pictures in folder/cat/, folder/dog/, ..., read as by `picture`, and sorted by class and file name."""
     folder = Path(folder).expanduser()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from course.arguments import Array
 from course.data.dataset import Dataset, from_bytes
 from course.data.files import check_size, damaged, download, download_folder, find, opened
 from course.errors import FileAccessError, FileFormatError
@@ -93,7 +94,7 @@ def read_pair(images_path: Path, labels_path: Path, classes: tuple[str, ...]) ->
     return from_bytes(images[..., None], labels, classes)
 
 
-def read_idx(path: Path, rank: int) -> np.ndarray:
+def read_idx(path: Path, rank: int) -> Array:
     """The uint8 array in an IDX file, which must hold exactly what its header promises."""
     magic, header_size = bytes([0, 0, 8, rank]), 4 + 4 * rank
     with opened(path) as file:

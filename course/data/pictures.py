@@ -2,19 +2,18 @@
 
 import struct
 import warnings
-from numbers import Integral, Real
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from course.arguments import Array, Sizes, per_axis
 from course.data.files import check_size
 from course.errors import ArgumentError, FileAccessError, FileFormatError, TooLargeError
 
 if TYPE_CHECKING:
     from PIL.Image import Image
-
-Size = int | tuple[int, int]
 
 FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "AVIF", "PPM")  # not all of Pillow's: EPS is a program
 # By EXIF orientation. ImageOps.exif_transpose would also rewrite the other tags, and fails on odd ones.
@@ -29,7 +28,7 @@ TURNS = {
 }
 
 
-def picture(path: str | Path, size: Size | None = None, *, channels: int = 3, background: float = 1.0) -> np.ndarray:
+def picture(path: str | Path, size: Sizes | None = None, *, channels: int = 3, background: float = 1.0) -> Array:
     """One picture as float32 [height, width, channels] in [0, 1].
 
     `size`, an int or (height, width), stretches it to that size. `channels` is 3 for colour or 1 for grey.
@@ -49,7 +48,7 @@ def picture(path: str | Path, size: Size | None = None, *, channels: int = 3, ba
     return pixels if pixels.shape[2] == channels else pixels.repeat(channels, axis=2)
 
 
-def checked_options(size: Size | None, channels: int, background: float) -> tuple[int, int] | None:
+def checked_options(size: Sizes | None, channels: int, background: float) -> tuple[int, int] | None:
     """The wanted (height, width), if there is one."""
     if channels not in (1, 3):
         raise ArgumentError(f"channels must be 1 (grey) or 3 (colour), but got {channels!r}.")
@@ -57,10 +56,7 @@ def checked_options(size: Size | None, channels: int, background: float) -> tupl
         raise ArgumentError(f"background must be a number from 0 (black) to 1 (white), but got {background!r}.")
     if size is None:
         return None
-    sides = size if isinstance(size, tuple | list) else (size, size)
-    if len(sides) != 2 or not all(isinstance(side, Integral) and side > 0 for side in sides):
-        raise ArgumentError(f"size must be a positive whole number or (height, width), but got {size!r}.")
-    height, width = map(int, sides)
+    height, width = per_axis("size", size, 2)
     check_size(height * width * channels, f"A picture of size {size} has", "Give a smaller size.")
     return height, width
 

@@ -1,7 +1,6 @@
 """The small data sets and photographs that ship with the course. assets/CREDITS.md says whose they are."""
 
-import numpy as np
-
+from course.arguments import Array
 from course.data.dataset import Dataset
 from course.data.idx import FASHION_MNIST, MNIST, read_pair
 from course.data.pictures import picture
@@ -21,7 +20,7 @@ def fashion() -> Dataset:
     return sample("fashion", FASHION_MNIST.classes)
 
 
-def photo(name: str) -> np.ndarray:
+def photo(name: str) -> Array:
     """The photograph "camera" [512, 512, 1], "chelsea" (a cat) [300, 451, 3] or "coffee" [400, 600, 3]."""
     if not isinstance(name, str) or name not in PHOTO_CHANNELS:
         raise ArgumentError(

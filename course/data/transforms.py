@@ -1,10 +1,11 @@
 """What happens to images between the file and the first layer: normalisation for all, augmentation for training."""
 
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 
+from course.arguments import Array, flag, numbers, spatial_sizes, whole, working_dtype
+from course.data.dataset import Dataset
 from course.errors import ArgumentError, ShapeError
 
 
@@ -14,7 +15,7 @@ class Normalizer:
     Call the same normalizer on the held-out images: measuring those too would leak them into training.
     """
 
-    def __init__(self, x_train: np.ndarray) -> None:
+    def __init__(self, x_train: Array) -> None:
         x = checked_images(x_train, "Normalizer")
         axes, count = (0, 1, 2), x[..., 0].size
         self.mean = x.mean(axis=axes, dtype=np.float64)
@@ -25,7 +26,7 @@ class Normalizer:
         constant = x.min(axis=axes) == x.max(axis=axes)
         self.std = np.where(constant, 1.0, std)
 
-    def __call__(self, x: np.ndarray) -> np.ndarray:
+    def __call__(self, x: Array) -> Array:
         """A normalised copy of x [N, height, width, channels]: float64 stays, and all else becomes float32."""
         x = checked_images(x, "Normalizer")
         if x.shape[-1] != len(self.mean):
@@ -33,7 +34,7 @@ class Normalizer:
                 f"This Normalizer was measured on {len(self.mean)} channel(s), but got shape {x.shape}. "
                 "Read all the images with the same `channels`."
             )
-        result = np.subtract(x, self.mean, dtype=np.float64 if x.dtype == np.float64 else np.float32)
+        result = np.subtract(x, self.mean, dtype=working_dtype(x))
         result /= self.std.astype(result.dtype)
         return result
 
@@ -50,12 +51,10 @@ class Augmenter:
     shift: int = 0
 
     def __post_init__(self) -> None:
-        if self.flip not in (True, False):
-            raise ArgumentError(f"flip must be True or False, but got {self.flip!r}.")
-        if not isinstance(self.shift, Integral) or self.shift < 0:
-            raise ArgumentError(f"shift must be a whole number of pixels, 0 or more, but got {self.shift!r}.")
+        flag("flip", self.flip)
+        whole("shift", self.shift, least=0)
 
-    def __call__(self, batch: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def __call__(self, batch: Array, rng: np.random.Generator) -> Array:
         """A changed copy of batch [N, height, width, channels]. Each image draws its own flip and shift."""
         batch = checked_images(batch, "Augmenter")
         count, height, width, _ = batch.shape
@@ -69,12 +68,9 @@ class Augmenter:
         return batch[np.arange(count)[:, None, None], rows[:, :, None], columns[:, None, :]]
 
 
-def checked_images(x: np.ndarray, who: str) -> np.ndarray:
-    if not isinstance(x, np.ndarray) or x.dtype.kind not in "buif":
-        raise ArgumentError(f"{who} expects an array of real numbers, such as dataset.x, but got {type(x).__name__}.")
-    if x.ndim != 4 or x.size == 0:
-        raise ShapeError(
-            f"{who} expects images [batch, height, width, channels], but got shape {x.shape}. "
-            "For one picture, use x[None]; for grey images with no channel axis, x[..., None]."
-        )
+def checked_images(x: Array, who: str) -> Array:
+    if isinstance(x, Dataset):
+        raise ArgumentError(f"{who} expects an array of images, but got a Dataset. Pass dataset.x.")
+    x = numbers(f"{who}'s input", x)
+    spatial_sizes(who, x.shape, rank=2)
     return x
