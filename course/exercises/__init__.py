@@ -1,0 +1,7 @@
+"""The checker: it runs an answer on revealing cases, and names the mistake that the outputs match."""
+
+from course.exercises.catalogue import Case, Mistake, register
+from course.exercises.judging import Verdict
+from course.exercises.student import NotPassed, check, hint, progress, set_strict, working
+
+__all__ = ["Case", "Mistake", "NotPassed", "Verdict", "check", "hint", "progress", "register", "set_strict", "working"]
