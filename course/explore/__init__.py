@@ -15,14 +15,18 @@ if TYPE_CHECKING:
     from course.explore.controls import choice, editable, slider, toggle
     from course.explore.figures import curves, figure, histories
     from course.explore.frame import Explorer
+    from course.explore.inspecting import inspector
+    from course.explore.live import LiveCurves
     from course.explore.picking import Pick
     from course.explore.prediction import Prediction
+    from course.explore.routing import routes
     from course.explore.testing import operate, operate_all
 
 __all__ = [
     "Cell",
     "Drawing",
     "Explorer",
+    "LiveCurves",
     "Pick",
     "Prediction",
     "choice",
@@ -34,10 +38,12 @@ __all__ = [
     "grid",
     "histories",
     "images",
+    "inspector",
     "number",
     "operate",
     "operate_all",
     "picture",
+    "routes",
     "row",
     "slider",
     "table",
@@ -49,8 +55,11 @@ _MODULES = {
     "controls": ("choice", "editable", "slider", "toggle"),
     "figures": ("curves", "figure", "histories"),
     "frame": ("Explorer",),
+    "inspecting": ("inspector",),
+    "live": ("LiveCurves",),
     "picking": ("Pick",),
     "prediction": ("Prediction",),
+    "routing": ("routes",),
     "testing": ("operate", "operate_all"),
 }
 

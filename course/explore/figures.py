@@ -17,7 +17,7 @@ from course.explore.shapes import UNITS_PER_INCH
 from course.explore.svg import PAGE_WIDTH, as_drawing
 
 if TYPE_CHECKING:
-    from course.training import History
+    from course.training.history import History
 
 DASHES = ("-", "--", "-.", ":")  # so that curves differ by more than colour
 

@@ -45,6 +45,11 @@ class Prediction(widgets.VBox):
         self.guess.observe(lambda _: setattr(self.commit, "disabled", False), "value")
         self.commit.on_click(self._reveal)
 
+    def reset(self) -> None:
+        """Ask the question afresh."""
+        self.children: tuple = (*self.children[:3], self.commit)
+        self.guess.value, self.guess.disabled, self.commit.disabled = None, False, True
+
     def _heading(self) -> str:
         return f"<b>Predict.</b> {prose(self.question)}"
 
@@ -55,7 +60,7 @@ class Prediction(widgets.VBox):
         opening = "Yes" if self.guess.value == self._answer else "Not this time. The answer"
         self.verdict.value = f"<b>{opening}: {prose(self._answer)}</b><br>{prose(self._reason)}"
         output = widgets.Output()
-        self.children: tuple = (*self.children[:-1], self.verdict, output)
+        self.children = (*self.children[:-1], self.verdict, output)
         if self._result is None:
             return
         with output:  # shows a traceback too, and then swallows it

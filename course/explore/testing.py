@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import partial
 
 import ipywidgets as widgets
@@ -20,11 +21,30 @@ PATIENCE = 30  # settings of the other controls to try before a control counts a
 def operate(widget: Explorer | Prediction) -> None:
     """Use it as a student would. Raises what any callback raises, or AssertionError if a control changes nothing.
 
-    Each control is moved alone, then all together at random. An explorer is left as it was; a prediction, revealed.
+    Each control is moved alone, then all together at random. It is left as it was, or unanswered.
     """
     if isinstance(widget, Prediction):
         _answer(widget)
         return
+    with ExitStack() as held:  # a browser gets the last state alone: Jupyter drops messages that come too fast
+        for part in _parts(widget):
+            held.enter_context(part.hold_sync())
+        _explore(widget)
+
+
+def operate_all() -> None:
+    """Operate every explorer and prediction that this kernel has made."""
+    found = [thing for thing in gc.get_objects() if issubclass(type(thing), Explorer | Prediction)]
+    for widget in found:
+        operate(widget)
+    print(f"Operated {len(found)} explorers and predictions.")
+
+
+def _parts(widget: widgets.Widget) -> list[widgets.Widget]:
+    return [widget, *(part for child in getattr(widget, "children", ()) for part in _parts(child))]
+
+
+def _explore(widget: Explorer) -> None:
     rng = np.random.default_rng(0)
     start = {part: part.value for control in widget.controls.values() for part in getattr(control, "boxes", [control])}
 
@@ -52,14 +72,6 @@ def operate(widget: Explorer | Prediction) -> None:
         widget.large_type.value = not widget.large_type.value
 
 
-def operate_all() -> None:
-    """Operate every explorer and prediction that this kernel has made."""
-    found = [thing for thing in gc.get_objects() if issubclass(type(thing), Explorer | Prediction)]
-    for widget in found:
-        operate(widget)
-    print(f"Operated {len(found)} explorers and predictions.")
-
-
 def _answer(prediction: Prediction) -> None:
     if prediction.guess.value is None:
         prediction.guess.index = 0
@@ -70,6 +82,7 @@ def _answer(prediction: Prediction) -> None:
         raise AssertionError(f"{prediction!r} did not show its answer.")
     if isinstance(prediction.outcome, Explorer):
         operate(prediction.outcome)
+    prediction.reset()
 
 
 def _run(explorer: Explorer, move: Move) -> str:

@@ -143,6 +143,9 @@ def test_an_export_folds_the_result_away(monkeypatch):
 
 
 def test_operate_reaches_a_predictions_result():
+    prediction = question(lambda: 7)
+    operate(prediction)
+    assert prediction.outcome == 7 and prediction.guess.value is None and prediction.verdict not in prediction.children
     with pytest.raises(ZeroDivisionError):
         operate(question(lambda: 1 / 0))
     with pytest.raises(AssertionError, match="never changes"):

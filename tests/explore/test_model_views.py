@@ -1,0 +1,81 @@
+import itertools
+
+import numpy as np
+import pytest
+
+from course import Sequential, layers, losses, optimizers
+from course.errors import ShapeError
+from course.explore import LiveCurves, histories, inspector, live, operate
+from course.explore.inspecting import trace
+
+
+def noise(*shape):
+    return np.random.default_rng(0).normal(size=shape)
+
+
+def network():
+    block = Sequential([layers.Conv2D(10, 3), layers.BatchNormalization(), layers.ReLU()])
+    return Sequential([block, layers.Conv2D(2, 2), layers.Dropout(0.5), layers.Flatten(), layers.Dense(3)])
+
+
+def test_the_gradient_maps_are_the_slopes_of_the_loss_in_inference():
+    model, x, label = network(), noise(1, 5, 5, 3), np.array([2])
+    model.forward(3 * noise(4, 5, 5, 3) + 1)
+    values, gradients = trace([*model.layers[0].layers, *model.layers[1:]], x, label)
+    np.testing.assert_allclose(values[-1], model.predict(x))
+    step = 1e-6 * noise(1, 5, 5, 3)[:, ::-1]
+    above, below = (losses.SoftmaxCrossEntropy()(model.predict(x + sign * step), label)[0] for sign in (1, -1))
+    assert (gradients[0] * step).sum() == pytest.approx((above - below) / 2, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("model", "x", "labels"),
+    [
+        (network(), noise(2, 5, 5, 3), [0, 2]),
+        (Sequential([layers.Conv1D(2, 3), layers.GlobalMaxPooling1D()]), noise(1, 9, 1), None),
+        (Sequential([layers.Conv3DTranspose(1, 2)]), noise(2, 3, 3, 3, 2), None),
+        (Sequential([layers.Dense(20), layers.Dense(2)]), noise(2, 50), [1, 0]),
+    ],
+)
+def test_the_inspector_takes_any_model_and_leaves_it_alone(model, x, labels):
+    operate(inspector(model, x, labels))
+    assert not model.built
+
+
+def test_the_inspector_names_the_prediction():
+    model, x = network(), noise(1, 5, 5, 3)
+    guess = "abc"[model.predict(x).argmax()]
+    assert f"says {guess}, and the label is c" in inspector(model, x, [2], "abc").caption
+    with pytest.raises(ShapeError):
+        inspector(model, x, [1, 2])
+
+
+def fit(callbacks=()):
+    model, x, y = Sequential([layers.Dense(2)]), noise(8, 3), np.arange(8) % 2
+    model.compile(optimizers.SGD(0.1), losses.SoftmaxCrossEntropy())
+    return model.fit(x, y, epochs=2, batch_size=4, validation_data=(x, y), callbacks=callbacks, verbose=False)
+
+
+def test_histories_draw_the_recorded_numbers():
+    history = fit()
+    loss, accuracy = histories(history).axes
+    assert [list(line.get_ydata()) for line in loss.lines] == [
+        history.batch_loss,
+        history.smoothed_loss,
+        history.val_loss,
+    ]
+    assert [list(line.get_ydata()) for line in accuracy.lines] == [history.accuracy, history.val_accuracy]
+    assert histories({"a": history, "b": history}).axes[0].get_legend_handles_labels()[1] == ["a", "b", "validation"]
+
+
+def test_live_curves_grow_during_training(monkeypatch, capsys):
+    fit([LiveCurves()])
+    assert not capsys.readouterr().out
+    shown = []
+    monkeypatch.setattr(live, "get_ipython", lambda: True)
+    monkeypatch.setattr(live, "monotonic", itertools.chain([0, 0, 1, 1, 1, 1, 1, 9], itertools.repeat(9)).__next__)
+    monkeypatch.setattr(live.DisplayHandle, "update", lambda self, picture, **_: shown.append(picture))
+    history = fit([LiveCurves()])
+    early, late, final = shown
+    assert "<svg" in early["text/html"] and early != late
+    assert list(final.axes[0].lines[0].get_ydata()) == history.batch_loss
