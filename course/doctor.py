@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from course import kernels
+
 __all__ = ["Checkup", "doctor"]
 
 PACKAGES = ["numpy", "numba", "threadpoolctl", "matplotlib", "safetensors", "pooch", "tqdm", "rich", "jupyterlab"]
@@ -48,12 +50,11 @@ def doctor() -> Checkup:
     """Run every check, printing a line for each. The first time, this compiles the kernels, which takes a while."""
     problems = []
     for name, run, cure in CHECKS:
-        print(f"{name:<10}", end="", flush=True)
         try:
-            print(f"ok       {run()}")
+            print(f"{name:<10}ok       {run()}", flush=True)
         except Exception as error:  # a broken installation can raise anything
             cause = error if isinstance(error, Problem) else f"{type(error).__name__}: {error}"
-            print(f"PROBLEM  {cause}\n{'':<10}Cure:    {cure}")
+            print(f"{name:<10}PROBLEM  {cause}\n{'':<10}Cure:    {cure}", flush=True)
             problems.append(name)
     return Checkup(tuple(problems))
 
@@ -111,8 +112,6 @@ def _widgets() -> str:
 def _numba() -> str:
     import numba
 
-    from course import kernels
-
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         raise Problem("NUMBA_DISABLE_JIT is set, so the kernels would run as slow Python loops.")
     if kernels.status().backend != "numba":
@@ -122,18 +121,14 @@ def _numba() -> str:
 
 
 def _cache() -> str:
-    from course import kernels
-
-    folder = kernels.status().cache
-    if folder is None:
+    status = kernels.status()
+    if status.backend == "numba" and status.cache is None:
         raise Problem("No folder can be written to, so every notebook will compile the kernels again.")
-    return str(folder)
+    return status.cache or "not needed"
 
 
 def _threads() -> str:
     """A container or a hub may show many CPUs and grant the time of few. Threads beyond that only wait."""
-    from course import kernels
-
     threads, cpus = kernels.status().threads, os.cpu_count() or 1
     quota, period = CPU_QUOTA.read_text(encoding="ascii").split() if CPU_QUOTA.is_file() else ("max", "")
     if quota != "max":

@@ -67,6 +67,7 @@ def _execute(path: Path) -> nbformat.NotebookNode:
     notebook.cells = [cell for cell in notebook.cells if "self-test" not in cell.metadata.get("tags", [])]
     manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
     client = NotebookClient(notebook, manager, timeout=CELL_SECONDS, coalesce_streams=True, store_widget_state=False)
+    client.extra_arguments = ["--log-level=ERROR"]
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         try:
             return client.execute(cwd=scratch, env=os.environ | {"COURSE_STATIC": "1"}, cleanup_kc=True)

@@ -70,9 +70,14 @@ def test_numba_turned_off(diagnose, monkeypatch):
 
 
 def test_nowhere_to_cache(diagnose, monkeypatch):
-    pretend_status(monkeypatch, cache=None)
+    pretend_status(monkeypatch, backend="numba", cache=None)
     status, said = diagnose("cache")
     assert status == 1 and "NUMBA_CACHE_DIR" in said
+
+
+def test_the_numpy_back_end_is_no_problem(diagnose, monkeypatch):
+    monkeypatch.setenv("COURSE_BACKEND", "numpy")
+    assert diagnose("numba", "cache")[0] == 0
 
 
 @pytest.mark.parametrize(("quota", "status"), [("max 100000", 0), ("400000 100000", 0), ("150000 100000", 1)])
