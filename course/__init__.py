@@ -1,1 +1,58 @@
-"""What happens inside a convolutional network, above all in its backward pass."""
+"""What happens inside a convolutional network, above all in its backward pass.
+
+One idea runs through it all: a forward pass gathers, and its backward pass scatters along the same routes.
+"""
+
+import importlib
+from types import ModuleType
+
+from course import callbacks, layers, losses, ops, optimizers, verify
+from course.errors import (
+    ArgumentError,
+    CourseError,
+    FileAccessError,
+    FileFormatError,
+    ForwardPassNotRun,
+    NotFiniteError,
+    ShapeError,
+    StateError,
+    TooLargeError,
+)
+from course.kernels import backend, threads
+from course.training.history import History
+from course.training.sequential import Sequential, load
+from course.verify import gradient_check
+
+__all__ = [
+    "ArgumentError",
+    "CourseError",
+    "FileAccessError",
+    "FileFormatError",
+    "ForwardPassNotRun",
+    "History",
+    "NotFiniteError",
+    "Sequential",
+    "ShapeError",
+    "StateError",
+    "TooLargeError",
+    "backend",
+    "callbacks",
+    "data",
+    "exercises",
+    "explore",
+    "gradient_check",
+    "layers",
+    "load",
+    "losses",
+    "ops",
+    "optimizers",
+    "threads",
+    "verify",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """The parts that need heavy libraries load on first use."""
+    if name in ("data", "exercises", "explore"):
+        return importlib.import_module(f"course.{name}")
+    raise AttributeError(f"module 'course' has no attribute {name!r}")

@@ -1,0 +1,7 @@
+"""The inner loops, twice over with equal signatures: `vectorized` in NumPy, and `compiled` in numba."""
+
+from course.kernels.backends import backend, current, status, warm
+from course.kernels.memory import copy, empty
+from course.kernels.pool import in_parallel, one_blas_thread, threads
+
+__all__ = ["backend", "copy", "current", "empty", "in_parallel", "one_blas_thread", "status", "threads", "warm"]

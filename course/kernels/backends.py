@@ -1,0 +1,63 @@
+"""Which of the two sets of kernels runs."""
+
+import importlib
+import os
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from types import ModuleType
+from typing import NamedTuple
+
+from course.arguments import one_of
+from course.kernels import pool, vectorized
+
+NAMES = ("numba", "numpy")
+_local = threading.local()
+
+
+class Status(NamedTuple):
+    backend: str
+    threads: int
+    cache: str | None  # the folder of the compiled code, or None where there is none or it cannot be kept
+
+
+@contextmanager
+def backend(name: str) -> Iterator[None]:
+    """Within this block, the calling thread runs on "numba" or on "numpy"."""
+    before = getattr(_local, "name", None)
+    _local.name = one_of("The back end", name, NAMES)
+    try:
+        yield
+    finally:
+        _local.name = before
+
+
+def current() -> ModuleType:
+    """The kernels that the calling thread has chosen."""
+    name = getattr(_local, "name", None) or one_of("COURSE_BACKEND", os.getenv("COURSE_BACKEND") or "numba", NAMES)
+    return _compiled() if name == "numba" else vectorized
+
+
+def warm() -> None:
+    """Compile every kernel now, or load it from the cache, so that no later call has to wait."""
+    current()
+
+
+def status() -> Status:
+    kernels = current()
+    if kernels is vectorized:
+        return Status("numpy", pool.thread_count(), None)
+    return Status("numba", pool.thread_count(), kernels.im2col.stats.cache_path)
+
+
+@cache
+def _compiled() -> ModuleType:
+    try:
+        importlib.import_module("numba")
+    except (ImportError, OSError) as error:  # OSError: its LLVM library did not load
+        message = f"numba cannot be imported ({error}), so the course runs on NumPy: the same results, more slowly."
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+        return vectorized
+    return importlib.import_module("course.kernels.compiled")

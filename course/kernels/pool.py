@@ -1,0 +1,138 @@
+"""One small thread pool. A job is cut into shares by its size alone, so the thread count never changes a result."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from course.arguments import whole
+
+T = TypeVar("T")
+
+MAX_THREADS = 64
+MIN_WORK = 300_000  # operations; below this, waking a thread costs more than it saves
+SHARE_WORK = 100_000  # a share is worth at least this many operations
+MAX_SHARES = 8
+
+_local = threading.local()
+
+
+@contextmanager
+def threads(count: int, min_work: int | None = None) -> Iterator[None]:
+    """Within this block, the calling thread spreads each job of `min_work` operations or more over `count` threads."""
+    count = whole("The number of threads", count, most=MAX_THREADS)
+    before = _settings()
+    _local.settings = (count, before[1] if min_work is None else whole("min_work", min_work, 0, np.inf))
+    try:
+        yield
+    finally:
+        _local.settings = before
+
+
+def thread_count() -> int:
+    if count := _settings()[0]:
+        return count
+    if text := os.getenv("COURSE_THREADS", "").strip():
+        return whole("COURSE_THREADS", int(text) if text.isdecimal() else text, most=MAX_THREADS)
+    return min(4, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+
+
+def in_parallel(task: Callable[[int, int], T], count: int, work: int) -> list[T]:
+    """Call `task(lo, hi)` on consecutive shares of `range(count)`, and return the results in that order.
+
+    `work` is the job's number of operations. The caller works too, and each thread takes the next share when it is
+    free, so a busy machine slows the job but never stalls it.
+    """
+    shares = max(1, min(count, MAX_SHARES, work // SHARE_WORK))
+    helpers = min(thread_count(), shares) - 1 if work >= _settings()[1] else 0
+    results: list[Any] = [None] * shares
+    waiting = iter(range(shares))
+
+    def take_shares() -> None:
+        with np.errstate(all="ignore"):  # NaN and inf pass through in silence, as they do in compiled code
+            for i in waiting:
+                results[i] = task(count * i // shares, count * (i + 1) // shares)
+
+    def take_shares_alone() -> None:
+        with threads(1):  # a job inside a share stays on that share's thread
+            take_shares()
+
+    with one_blas_thread:
+        if not helpers:
+            take_shares()
+            return results
+        futures = []
+        try:
+            for _ in range(helpers):
+                futures.append(_executor(thread_count() - 1).submit(take_shares_alone))
+            take_shares_alone()
+        finally:  # after an interrupt too: hand out no more shares, and leave no thread writing
+            list(waiting)
+            running = [future for future in futures if not future.cancel()]
+            wait(running)
+        for future in running:
+            future.result()
+    return results
+
+
+class _OneBlasThread:
+    """Holds BLAS to one thread, as its own threads would spin beside ours.
+
+    The limit is process-wide, so the first caller in sets it and the last caller out restores it.
+    """
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.callers = 0
+        self.limit: Any = None
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if self.limit is None:
+                self.limit = _blas().limit(limits=1)
+            self.callers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.callers -= 1
+            if self.callers <= 0:
+                self.release()
+
+    def release(self) -> None:
+        if self.limit is not None:
+            self.limit.restore_original_limits()
+        self.callers, self.limit = 0, None
+
+
+one_blas_thread = _OneBlasThread()
+
+
+def _settings() -> tuple[int | None, int]:
+    return getattr(_local, "settings", (None, MIN_WORK))
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def _executor(workers: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(workers, thread_name_prefix="course")
+
+
+def _after_fork() -> None:
+    """A forked child has none of its parent's threads, and must not wait for them."""
+    _executor.cache_clear()
+    one_blas_thread.lock = threading.Lock()
+    one_blas_thread.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

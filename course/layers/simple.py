@@ -1,0 +1,95 @@
+"""Layers with neither parameters nor windows."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from course import kernels
+from course.arguments import Array, Shape, one_of, real, shape_of, whole
+from course.errors import ArgumentError, ShapeError
+from course.layers.base import Layer
+from course.ops.activations import ACTIVATIONS
+
+
+class SameShape(Layer):
+    def output_shape(self, input_shape: Shape) -> Shape:
+        self._check(shape := shape_of("input_shape", input_shape))
+        return shape
+
+
+class Activation(SameShape):
+    """Applies "relu", "sigmoid" or "tanh" to each element, or "softmax" along the last axis."""
+
+    def __init__(self, activation: str) -> None:
+        self.activation = one_of("activation", activation, ACTIVATIONS)
+
+    def forward(self, x: Array) -> Array:
+        y = ACTIVATIONS[self.activation][0](x)
+        self.cache.y = self._keep(y)
+        return y
+
+    def backward(self, dy: Array) -> Array:
+        return ACTIVATIONS[self.activation][1](dy, self.cache.y)
+
+
+class ReLU(Activation):
+    """max(x, 0)."""
+
+    def __init__(self) -> None:
+        super().__init__("relu")
+
+
+class Dropout(SameShape):
+    """In training, zeroes each element with probability `rate`, and scales up the rest so that the mean stays."""
+
+    def __init__(self, rate: float, *, seed: int = 0) -> None:
+        super().__init__(seed=seed)
+        self.rate = real("rate", rate, below=1)
+
+    def forward(self, x: Array) -> Array:
+        kept = self.rng.random(x.shape, np.float32) >= self.rate
+        self.cache.mask = kept * x.dtype.type(1 / (1 - self.rate))
+        return x * self.cache.mask
+
+    def backward(self, dy: Array) -> Array:
+        return dy * self.cache.mask
+
+    def predict(self, x: Array) -> Array:
+        return kernels.copy(x)
+
+
+class Reshape(Layer):
+    """Gives each sample a new shape, in which one size may be -1. The batch axis stays."""
+
+    def __init__(self, target_shape: Sequence[int]) -> None:
+        if not isinstance(target_shape, tuple | list):
+            raise ArgumentError(f"target_shape must be a tuple such as (7, 7, 8), but got {target_shape!r}.")
+        self.target_shape = tuple(whole("Each size in target_shape", size, least=-1) for size in target_shape)
+        if 0 in self.target_shape or self.target_shape.count(-1) > 1:
+            raise ArgumentError(f"target_shape takes positive sizes and at most one -1, but got {target_shape!r}.")
+
+    def forward(self, x: Array) -> Array:
+        self.cache.input_shape = x.shape
+        return kernels.copy(x.reshape(self.output_shape(x.shape)))
+
+    def backward(self, dy: Array) -> Array:
+        return kernels.copy(dy.reshape(self.cache.input_shape))
+
+    def output_shape(self, input_shape: Shape) -> Shape:
+        batch, *sample = shape_of("input_shape", input_shape)
+        size, known = math.prod(sample), abs(math.prod(self.target_shape))
+        target = [size // known if length == -1 else length for length in self.target_shape]
+        if math.prod(target) != size:
+            raise ShapeError(
+                f"{self.name} cannot make {self.target_shape} from the {size} numbers in each sample of shape "
+                f"{input_shape}.\nThe sizes must multiply to {size}. Leave the batch axis out."
+            )
+        return (batch, *target)
+
+
+class Flatten(Reshape):
+    """[batch, ...] to [batch, features], in row-major order: the channels are innermost."""
+
+    def __init__(self) -> None:
+        super().__init__((-1,))

@@ -1,0 +1,47 @@
+"""Upsampling. A public class is a rank."""
+
+from course import ops
+from course.arguments import Array, Shape, Sizes, one_of, per_axis, shape_of, spatial_sizes
+from course.interpolation import RADIUS
+from course.layers.base import Layer
+from course.ops.upsampling import enlarged
+
+
+class UpSampling(Layer):
+    rank: int
+
+    def __init__(self, size: Sizes, interpolation: str = "nearest") -> None:
+        """The interpolation is "nearest", "bilinear", "bicubic", "lanczos3" or "lanczos5"."""
+        self.size = per_axis("size", size, self.rank)
+        self.interpolation = one_of("interpolation", interpolation, RADIUS)
+
+    def forward(self, x: Array) -> Array:
+        return ops.upsample(x, self.size, self.interpolation)
+
+    def backward(self, dy: Array) -> Array:
+        return ops.upsample_backward(dy, self.size, self.interpolation)
+
+    def output_shape(self, input_shape: Shape) -> Shape:
+        self._check(shape := shape_of("input_shape", input_shape))
+        return enlarged(shape, self.size)
+
+    def _check(self, input_shape: Shape) -> None:
+        spatial_sizes(self.name, input_shape, self.rank)
+
+
+class UpSampling1D(UpSampling):
+    """Enlarges by whole factors the spatial axes of [batch, length, channels]."""
+
+    rank = 1
+
+
+class UpSampling2D(UpSampling):
+    """Enlarges by whole factors the spatial axes of [batch, height, width, channels]."""
+
+    rank = 2
+
+
+class UpSampling3D(UpSampling):
+    """Enlarges by whole factors the spatial axes of [batch, depth, height, width, channels]."""
+
+    rank = 3

@@ -1,0 +1,63 @@
+"""Pure forward and backward pairs on channels-last arrays. The layers are thin classes over these."""
+
+from course.ops.activations import (
+    relu,
+    relu_backward,
+    sigmoid,
+    sigmoid_backward,
+    softmax,
+    softmax_backward,
+    tanh,
+    tanh_backward,
+)
+from course.ops.columns import col2im, im2col
+from course.ops.convolution import conv, conv_backward, conv_transpose, conv_transpose_backward, convolve2d
+from course.ops.layout import from_nchw, from_oihw, to_nchw, to_oihw
+from course.ops.linear import dense, dense_backward
+from course.ops.loss import mean_squared_error, softmax_cross_entropy
+from course.ops.normalization import batch_norm, batch_norm_backward
+from course.ops.pooling import (
+    average_pool,
+    average_pool_backward,
+    max_pool,
+    max_pool_backward,
+    sum_pool,
+    sum_pool_backward,
+)
+from course.ops.upsampling import upsample, upsample_backward
+
+__all__ = [
+    "average_pool",
+    "average_pool_backward",
+    "batch_norm",
+    "batch_norm_backward",
+    "col2im",
+    "conv",
+    "conv_backward",
+    "conv_transpose",
+    "conv_transpose_backward",
+    "convolve2d",
+    "dense",
+    "dense_backward",
+    "from_nchw",
+    "from_oihw",
+    "im2col",
+    "max_pool",
+    "max_pool_backward",
+    "mean_squared_error",
+    "relu",
+    "relu_backward",
+    "sigmoid",
+    "sigmoid_backward",
+    "softmax",
+    "softmax_backward",
+    "softmax_cross_entropy",
+    "sum_pool",
+    "sum_pool_backward",
+    "tanh",
+    "tanh_backward",
+    "to_nchw",
+    "to_oihw",
+    "upsample",
+    "upsample_backward",
+]
