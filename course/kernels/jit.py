@@ -13,6 +13,8 @@ from numba.core import event
 from course.geometry import Axis, Routes
 from course.interpolation import Table
 
+OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+
 
 class _Announcer(event.Listener):
     """numba reports a compilation only when its cache has no answer."""
@@ -56,13 +58,12 @@ def kernel(signature: str) -> Callable[[Callable[..., None]], Any]:
     break the rules for NaN.
     """
     signatures = [tuple(_types(real)[word] for word in signature.split()) for real in (types.float32, types.float64)]
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 
     def compile_(function: Callable[..., None]) -> Any:
         with event.install_listener("numba:compile", _Announcer()):
             try:
-                return numba.njit(signatures, cache=True, **options)(function)
+                return numba.njit(signatures, cache=True, **OPTIONS)(function)
             except (RuntimeError, OSError):  # there is no folder that the cache can be written to
-                return numba.njit(signatures, **options)(function)
+                return numba.njit(signatures, **OPTIONS)(function)
 
     return compile_

@@ -96,7 +96,7 @@ class Layer:
         args, kwargs = self._arguments
         bound = inspect.signature(self.__init__).bind(*args, **kwargs)  # type: ignore[misc]
         bound.apply_defaults()
-        config = {}
+        config: dict[str, Any] = {}
         for name, value in bound.arguments.items():
             is_rest = bound.signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD
             config.update(value if is_rest else {name: value})
@@ -140,7 +140,9 @@ class Layer:
 
     def _twin(self, replacements: dict[int, Any] | None = None) -> Self:
         """A deep copy with empty caches. It shares the parameters, unless given arrays to replace them, by id."""
-        memo = {id(array): array for array in self.params.values()} if replacements is None else replacements
+        memo: dict[int, Any] = (
+            {id(array): array for array in self.params.values()} if replacements is None else replacements
+        )
         memo.update({id(layer.cache): SimpleNamespace() for layer in self._walk()})
         twin = copy.deepcopy(self, memo)
         for layer in twin._walk():

@@ -113,18 +113,18 @@ class Conv3D(Conv):
 
 
 class Conv1DTranspose(ConvTranspose):
-    """A convolution's dx as a forward pass, with a kernel [k..., out, in], over [batch, length, channels]."""
+    """A convolution's dx as a layer, with a kernel [k..., out, in], over [batch, length, channels]."""
 
     rank = 1
 
 
 class Conv2DTranspose(ConvTranspose):
-    """A convolution's dx as a forward pass, with a kernel [k..., out, in], over [batch, height, width, channels]."""
+    """A convolution's dx as a layer, with a kernel [k..., out, in], over [batch, height, width, channels]."""
 
     rank = 2
 
 
 class Conv3DTranspose(ConvTranspose):
-    """A convolution's dx as a forward pass, with a kernel [k..., out, in], over [batch, depth, height, width, channels]."""
+    """A convolution's dx as a layer, with a kernel [k..., out, in], over [batch, depth, height, width, channels]."""
 
     rank = 3

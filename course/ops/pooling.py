@@ -1,7 +1,7 @@
 """Pooling. Padding is virtual here: it never wins a maximum, and adds nothing to a sum."""
 
 import math
-from functools import lru_cache, reduce
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -131,7 +131,9 @@ def divisor(count_include_pad: bool) -> str:
 @lru_cache(maxsize=16)
 def _divisors(axes: tuple[Axis, ...], divide_by: str, dtype: np.dtype) -> Array:
     """[output rows, output width]. A window is a box, so it holds the product of its counts along the axes."""
-    counts = reduce(np.outer, [axis.counts(with_padding=divide_by == "padded cells") for axis in axes], np.ones(1))
+    counts: Array = np.ones(1)
+    for axis in axes:
+        counts = np.outer(counts, axis.counts(with_padding=divide_by == "padded cells"))
     return (np.ones_like(counts) if divide_by == "one" else counts).astype(dtype)
 
 

@@ -150,4 +150,4 @@ def _checked_callbacks(callbacks: Iterable[Callback], validation_data: Any) -> l
         raise ArgumentError(f"callbacks must be a list of callbacks.Callback objects, but got {callbacks!r}.")
     if validation_data is None and any(isinstance(listener, EarlyStopping) for listener in listeners):
         raise ArgumentError("EarlyStopping watches the validation loss. Give fit validation_data=(x_val, y_val).")
-    return listeners  # type: ignore[return-value]
+    return listeners

@@ -30,7 +30,8 @@ class Probe:
                 f"Two copies of {layer.name} gave different outputs, so its slopes cannot be measured.\n"
                 "Draw its random numbers from self.rng."
             )
-        self.value, self.dy = (0.0, rng.standard_normal(self.y.shape)) if loss is None else loss(self.y, target)
+        upstream: Any = (0.0, rng.standard_normal(self.y.shape)) if loss is None else loss(self.y, target)
+        self.value, self.dy = upstream
         self.arrays = {"x": x, **layer.params}
         self.gradients = {"x": twin.backward(self.dy)} | {key: np.asarray(g) for key, g in twin.grads.items()}
         self.noise = ROUNDING * (abs(self.value) + float(np.linalg.norm(self.y * self.dy))) / epsilon
