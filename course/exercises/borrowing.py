@@ -65,17 +65,20 @@ class Watch:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        previous = sys.gettrace()
-        sys.settrace(self._on_call)
+        """As a profiler, which leaves a debugger's breakpoints working."""
+        previous = sys.getprofile()
+        sys.setprofile(self._on_call)
         try:
             yield
         finally:
-            sys.settrace(previous)
+            sys.setprofile(previous)
 
     def _on_call(self, frame: FrameType, event: str, argument: Any) -> None:
+        if event != "call" or self.borrowed:
+            return
         module, code = _module(frame), frame.f_code
         is_library = module.startswith(LIBRARY) and module not in FOR_EVERY_LAYER
-        if not self.borrowed and (is_library or code in self.reference) and self._is_responsible(frame):
+        if (is_library or code in self.reference) and self._is_responsible(frame):
             self.borrowed = module + code.co_qualname if is_library else "the exercise's reference"
 
     def _is_responsible(self, frame: FrameType | None) -> bool:

@@ -40,7 +40,12 @@ class Case:
 
 def _describe(name: str, value: Any) -> str:
     if isinstance(value, np.ndarray):
-        return f"{name}={value.round(4).tolist()}" if value.size <= 4 else f"{name} of shape {value.shape}"
+        text = (
+            np.array2string(value, separator=", ", formatter={"float_kind": "{:.12g}".format})
+            if value.size <= 4
+            else ""
+        )
+        return f"{name}={' '.join(text.split())}" if 0 < len(text) < 50 else f"{name} of shape {value.shape}"
     if isinstance(value, dict):
         return ", ".join(_describe(f"{name}[{key!r}]", item) for key, item in value.items()) or f"{name}={{}}"
     if isinstance(value, np.generic):

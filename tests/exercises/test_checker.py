@@ -80,7 +80,7 @@ def test_any_form_of_the_right_numbers_passes(form):
 def test_a_known_mistake_is_named_over_the_smallest_case():
     verdict = judged(assigning)
     assert (verdict.attempted, verdict.passed, verdict.mistake) == (True, False, "assigns")
-    assert "fails: dy=[1.0, 10.0], k=2, stride=1 (overlap)." in str(verdict)
+    assert "fails: dy=[1, 10], k=2, stride=1 (overlap)." in str(verdict)
     assert "by assigning instead of adding. What is due?" in str(verdict)
     assert "difference:\n   0  -1   0" in str(verdict)
     assert verdict._repr_html_().count("<svg") == 4
@@ -214,10 +214,10 @@ def test_an_interrupt_gets_out_and_says_where():
     def endless(dy, k, stride):
         raise KeyboardInterrupt
 
-    before = sys.stdout, sys.gettrace()
+    before = sys.stdout, sys.getprofile()
     with pytest.raises(KeyboardInterrupt, match="In endless, line"):
         judged(endless)
-    assert (sys.stdout, sys.gettrace()) == before
+    assert (sys.stdout, sys.getprofile()) == before
 
 
 def test_a_renamed_function_or_a_value_gets_advice():
@@ -421,3 +421,30 @@ def test_mutation_finds_weak_cases_and_survives_endless_and_huge_mutants():
     assert survivors(catalogue.find("toy"), definition, namespace) == []
     register("toy", reference, cases=[Case(dy=np.array([1.0, 2.0]), k=2, stride=2)], random=draw, draws=0)
     assert re.search(r"\+= .* -> .*k\] = dy", "\n".join(survivors(catalogue.find("toy"), definition, namespace)))
+
+
+@pytest.mark.slow
+def test_a_real_kernel_is_interrupted_in_an_endless_loop(monkeypatch):
+    from jupyter_client.manager import start_new_kernel
+
+    from course.classroom.lab import jupyter_environment
+
+    for name, value in jupyter_environment().items():
+        monkeypatch.setenv(name, value)
+    manager, client = start_new_kernel()
+    code = """import signal
+from course.exercises import *
+register("spin", lambda: 1, cases=[Case()])
+def spin():
+    while True: signal.raise_signal(signal.SIGINT)
+check(spin)"""
+    try:
+        reply = client.execute_interactive(code, timeout=120, output_hook=lambda message: None)["content"]
+        assert reply["ename"] == "KeyboardInterrupt" and "while True" in reply["evalue"]
+        assert "attempts.py" not in "".join(reply["traceback"])
+        outputs = []
+        client.execute_interactive("check(lambda: 1, name='spin')", timeout=120, output_hook=outputs.append)
+        assert [each["msg_type"] for each in outputs if "data" in each["content"]] == ["display_data"]
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)

@@ -16,7 +16,7 @@ STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem; color-scheme: light }
 h2 { margin-top: 2rem } body > div { margin: 1rem 0; overflow-x: auto } small { color: #555 }
 table { border-collapse: collapse } th, td { text-align: left; vertical-align: top; padding: .35rem 1rem .35rem 0 }
-tr { border-bottom: 1px solid #ddd } meter { width: 8rem } a { color: #0b5cad }
+tr { border-bottom: 1px solid #ddd } meter { width: 4rem } a { color: #0b5cad }
 blockquote { white-space: pre-wrap; overflow-wrap: anywhere; margin: 0; padding: .5rem 1rem; background: #f3f3f3 }
 """
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
@@ -112,7 +112,7 @@ def _pass_rates(students: list[Student], exercises: list[Exercise]) -> str:
     for exercise in exercises:
         statuses = [student.mark(exercise).status for student in students]
         passed = statuses.count("passed")
-        rate = f'<meter value="{passed}" max="{len(students)}"></meter> {passed / len(students):.0%}'
+        rate = f'<meter value="{passed}" max="{len(students)}"></meter>&nbsp;{passed / len(students):.0%}'
         rows.append(
             [
                 escape(exercise.lesson),
