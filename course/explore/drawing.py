@@ -81,9 +81,10 @@ class Drawing:
         top, bottom = np.clip([top, top + height], 0, region.rows)
         left, right = np.clip([left, left + width], 0, region.columns)
         if bottom > top and right > left:
-            x, y, step = region.x + left * region.step, region.y + top * region.step, region.step
-            box = Box(x, y, (right - left) * step, (bottom - top) * step, colour, stroke=min(3, 1.5 + step / 16))
-            self.shapes += [replace(box, colour=PAPER, stroke=box.stroke + 2), replace(box, dashed=colour == WRONG)]
+            step, rim = region.step, 1.5 * region.is_picture  # stands off from pixels, which it would hide
+            x, y = region.x + left * step - rim, region.y + top * step - rim
+            sides = (right - left) * step + 2 * rim, (bottom - top) * step + 2 * rim
+            self.shapes.append(Box(x, y, *sides, colour, stroke=min(3, 2.2 + step / 24), dashed=colour == WRONG))
         return self
 
     def arrow(
@@ -97,7 +98,7 @@ class Drawing:
         upwards = -1j if heading.real >= 0 else 1j
         bend = (tail + tip) / 2 + upwards * heading * min(abs(tip - tail) / 4, 44)
         tail += np.sign(bend - tail) * tail_step * 0.38
-        tip += np.sign(bend - tip) * tip_step * 0.34
+        tip += np.sign(bend - tip) * tip_step * 0.28
         back = np.sign(bend - tip)
         t = np.linspace(0, 1, 17)
         curve = tuple((1 - t) ** 2 * tail + 2 * t * (1 - t) * bend + t**2 * (tip + 7 * back))

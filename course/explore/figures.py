@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from course.explore.colours import MUTED, SERIES
-from course.explore.shapes import UNITS_PER_INCH
+from course.explore.shapes import SHARPNESS, UNITS_PER_INCH
 from course.explore.svg import PAGE_WIDTH, as_drawing
 
 if TYPE_CHECKING:
@@ -34,7 +34,8 @@ def figure(
 ) -> tuple[Figure, Any]:
     """A figure and its axes, like `plt.subplots` (which explains the `options`), with its size in pixels."""
     width, height = width or (560 if columns == 1 else PAGE_WIDTH), height or 60 + 220 * rows
-    page = CourseFigure((width / UNITS_PER_INCH, height / UNITS_PER_INCH), layout=ConstrainedLayoutEngine(wspace=0.06))
+    inches = width / UNITS_PER_INCH, height / UNITS_PER_INCH
+    page = CourseFigure(inches, dpi=SHARPNESS * UNITS_PER_INCH, layout=ConstrainedLayoutEngine(wspace=0.06))
     axes = page.subplots(rows, columns, **options)
     for ax in page.axes:
         ax.set_prop_cycle(color=SERIES)
@@ -69,14 +70,14 @@ def curves(
 def histories(runs: History | Mapping[str, History], *, log: bool = False) -> Figure:
     """Loss and accuracy side by side, for one run or several named ones. Dashed lines with dots are validation."""
     runs = runs if isinstance(runs, Mapping) else {"training": runs}
-    has_accuracy = any(run.accuracy for run in runs.values())
+    has_accuracy = any(run.accuracy or not run.loss for run in runs.values())
     page, _ = figure(1 + has_accuracy, width=PAGE_WIDTH)
     loss, accuracy = page.axes[0], page.axes[-1]
     for i, (name, run) in enumerate(runs.items()):
         colour = SERIES[i % len(SERIES)]
         held_out = {"color": SERIES[1], "label": "validation"} if len(runs) == 1 else {"color": colour}
         steps, epochs = np.arange(len(run.batch_loss)) + 1, np.arange(len(run.epoch_ends)) + 1
-        loss.plot(steps, run.batch_loss, color=colour, alpha=0.2, linewidth=1)
+        loss.plot(steps, run.batch_loss, color=colour, alpha=0.3, linewidth=1)
         loss.plot(steps, run.smoothed_loss, color=colour, linewidth=2, label=name)
         if run.val_loss:
             loss.plot(run.epoch_ends, run.val_loss, "o--", markersize=4, **held_out)  # type: ignore[arg-type]

@@ -13,7 +13,7 @@ from course.explore.colours import MUTED, largest
 from course.explore.controls import choice, slider
 from course.explore.drawing import Drawing
 from course.explore.frame import Explorer
-from course.explore.svg import column, number, picture, row, text
+from course.explore.svg import column, grid, number, picture, row, text
 
 MAX_IMAGES = 100
 MAX_SIDE = 256  # longer maps are cut to their first rows and columns
@@ -101,14 +101,14 @@ def _maps(batch: NDArray) -> NDArray:
         sample = np.pad(sample, (0, -sample.size % columns)).reshape(-1, columns, 1)
     while sample.ndim > 3:
         sample = sample[len(sample) // 2]
-    return np.moveaxis(sample.reshape(-1, *sample.shape[-2:]), -1, 0)[:, :MAX_SIDE, :MAX_SIDE]
+    return np.moveaxis(sample.reshape(-1, *sample.shape[-2:]), -1, 0)
 
 
 def _kernel(layer: layers.Layer) -> NDArray:
     """[in, out, rows, columns] for a convolution; [1, 1, out, in] for a dense layer; no filters if it has no kernel."""
     kernel = layer.params.get("kernel", np.empty(0))
     if kernel.ndim < 3:
-        return kernel.T[None, None, :MAX_SIDE, :MAX_SIDE] if kernel.ndim == 2 else np.empty((1, 0, 1, 1))
+        return kernel.T[None, None] if kernel.ndim == 2 else np.empty((1, 0, 1, 1))
     if isinstance(layer, layers.Conv1DTranspose | layers.Conv2DTranspose | layers.Conv3DTranspose):
         kernel = kernel.swapaxes(-1, -2)
     return np.stack([_maps(kernel[None, ..., i, :]) for i in range(kernel.shape[-2])])
@@ -132,12 +132,15 @@ def _strip(title: str, maps: NDArray, first: int) -> Drawing:
     strip = Drawing(PER_PAGE * (TILE + 6), TILE + 28)
     if len(maps):
         first = min(first, (len(maps) - 1) // PER_PAGE * PER_PAGE)
-        shown, limit = maps[first : first + PER_PAGE], largest(maps)
-        rows, columns = maps.shape[1:]
+        shown, limit = maps[first : first + PER_PAGE, :MAX_SIDE, :MAX_SIDE], largest(maps)
+        rows, columns = shown.shape[1:]
         size = min(strip.width, TILE * max(columns / rows, 1)) if len(maps) == 1 else TILE
         span = f", {first} to {first + len(shown) - 1} of {len(maps)}" * (len(maps) > 1)
+        span += f", cut to {rows} × {columns}" * (shown.shape[1:] != maps.shape[1:])
         scale = f"colours to ±{number(limit, 2)}" if maps.any() else "all zero"
         tiles = [picture(one, signed=True, limit=limit, size=size) for one in shown]
+        if len(maps) == rows == 1 and columns <= 16:
+            tiles = [grid(shown[0], cell=min(52, strip.width / columns), digits=2)]
         content = row(*tiles, title=f"{title}{span} ({scale})", gap=6)
     else:
         content = text(f"This layer has no {title}.", colour=MUTED)
@@ -153,7 +156,4 @@ def _caption(output: NDArray, scores: NDArray, label: int | None, classes: Seque
     if scores.ndim == 2:
         words += f"The model says {called(int(scores.argmax()))}"
         words += ". " if label is None else f", and the label is {called(label)}. "
-    words += f"Gradients are those of the {'largest output' if label is None else 'cross-entropy loss'}."
-    return words + f" Anything longer than {MAX_SIDE} cells is cut." * (
-        max(output.shape) > MAX_SIDE and output.ndim > 2
-    )
+    return f"{words}Gradients are those of the {'largest output' if label is None else 'cross-entropy loss'}."

@@ -16,10 +16,10 @@ from course.explore.probing import Slopes, probe, run
 from course.explore.svg import TITLE_HEIGHT, column, grid, number, picture, row
 from course.layers import Layer, MXNetPooling
 
-CROPS = {3: 12, 4: 8}  # the longest side of x, by its number of axes
+CROPS = {3: 12, 4: 8}  # the longest side of x, by its number of axes; a longer one is cut to 2 less
 MAX_SIDE = 28
 MAX_NUMBERS = 2048  # in x, and in y; each costs a pass or two
-MAX_ARROWS = 9
+MAX_ARROWS = 4
 
 
 class Routes(NamedTuple):
@@ -72,7 +72,8 @@ def find_routes(layer: Layer, batch: ArrayLike) -> Routes:
 def _crop(layer: Layer, whole: NDArray, order: list[int]) -> tuple[NDArray, NDArray]:
     """The largest middle part of the input whose numbers, and whose output's, can be read; and that output."""
     longest = CROPS.get(whole.ndim, 3)
-    for side in range(longest, 2, -1):
+    fits = all(whole.shape[axis] <= longest for axis in order[1:-1])
+    for side in range(longest if fits else longest - 2, 2, -1):
         x = whole
         for axis in order[1:-1]:
             kept = min(side, x.shape[axis])
@@ -142,7 +143,9 @@ def _matrix(slopes: Slopes, cell: Cell) -> Drawing:
     y_rows, y_columns, x_rows, x_columns = slopes.backward.shape
     outputs, inputs = y_rows * y_columns, x_rows * x_columns
     matrix = np.where(slopes.wrong, np.nan, slopes.forward).reshape(outputs, inputs)
-    drawing = picture(matrix, f"the matrix, {outputs} × {inputs}", name="matrix", signed=True, size=216)
+    marks = _marks(np.isnan(matrix) & (max(matrix.shape) <= MAX_SIDE))  # smaller cells are only coloured
+    title, limit = f"the matrix, {outputs} × {inputs}", 2 * largest(matrix)  # stops short of hues that look like red
+    drawing = picture(matrix, title, name="matrix", marks=marks, signed=True, limit=limit, size=216)
     if cell.grid == "y":
         return drawing.outline(("matrix", cell.row * y_columns + cell.column, 0), (1, inputs), FORWARD)
     return drawing.outline(("matrix", 0, cell.row * x_columns + cell.column), (outputs, 1), BACKWARD)

@@ -151,10 +151,12 @@ class Chart:
 
     def svg(self, type_scale: float) -> str:
         from matplotlib import rc_context
+        from matplotlib.backends.backend_svg import FigureCanvasSVG
 
-        file = io.StringIO()
+        file, canvas = io.StringIO(), self.figure.canvas
         with rc_context({"svg.hashsalt": "course"}):  # or else equal figures get different ids
-            self.figure.savefig(file, format="svg", dpi=UNITS_PER_INCH * SHARPNESS, transparent=True)
+            FigureCanvasSVG(self.figure).print_svg(file)  # savefig would draw it twice
+        self.figure.set_canvas(canvas)
         body = file.getvalue().partition("</defs>")[2].removesuffix("</svg>\n")  # drops a page-wide style sheet
         unique = f"p{zlib.crc32(body.encode())}"  # a clip path must not be looked up in another, hidden, cell
         body = body.replace('id="p', f'id="{unique}').replace("url(#p", f"url(#{unique}")

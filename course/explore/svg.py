@@ -68,7 +68,7 @@ def grid(
         drawing.shapes.append(Box(j * cell + gap, i * cell + gap, cell - 2 * gap, cell - 2 * gap, colour, opacity))
         if cell >= 18:
             label = number(value, digits) if words is None else str(words[i, j])
-            ink = MUTED if is_faded[i, j] or (value == 0 and words is None) else INK
+            ink = MUTED if is_faded[i, j] or label == "0" else INK
             drawing.shapes.append(Text((j + 0.5) * cell, (i + 0.5) * cell, label, cell * 0.86, min(15, cell / 2), ink))
     return _finish(drawing, Region(0, 0, array.shape[0], array.shape[1], cell), title, name, marks)
 

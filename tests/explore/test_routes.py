@@ -77,7 +77,7 @@ def test_a_tie_is_a_kink_and_an_input_lists_its_outputs():
 def test_a_large_input_is_cropped_to_its_middle():
     x = noise(3, 28, 28, 1)
     found = find_routes(layers.MaxPooling2D(2), x)
-    np.testing.assert_array_equal(found.x, x[0, 10:18, 10:18])
+    np.testing.assert_array_equal(found.x, x[0, 11:17, 11:17])
     assert "cropped" in found.note
 
 
