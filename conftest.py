@@ -1,4 +1,27 @@
+import os
+
+import pytest
+
+
 def pytest_configure(config):
     """With `-n`, keep each file on one worker: the cells of a notebook share a kernel and run in order."""
     if config.getoption("dist", "no") == "load":
         config.option.dist = "loadfile"
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return _no_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return _no_skip_in_ci((yield))
+
+
+def _no_skip_in_ci(report):
+    """CI installs all that the tests need, so a skip there is a check that has quietly stopped running."""
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"No test may skip in CI, but this one did: {report.longrepr}"
+        vars(report).pop("wasxfail", None)
+    return report
