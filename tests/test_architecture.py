@@ -1,0 +1,67 @@
+"""Imports keep to the floors that docs/architecture.md draws."""
+
+import ast
+import importlib.util
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+FLOORS = re.findall(r"^\| \d+ \|(.*?)\|", (ROOT / "docs/architecture.md").read_text(encoding="utf-8"), re.MULTILINE)
+ORDER = re.findall(r"`(\w+)`", "".join(FLOORS))
+FILES = sorted(path.relative_to(ROOT) for path in (ROOT / "course").rglob("*.py"))
+
+
+def imported(node, package):
+    """The full names that a piece of code imports when it runs, inside its functions too."""
+    if isinstance(node, ast.Import):
+        yield from (alias.name for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+        yield from (f"{module}.{alias.name}" for alias in node.names)
+    for_types_only = isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING")
+    for child in node.orelse if for_types_only else ast.iter_child_nodes(node):
+        yield from imported(child, package)
+
+
+def place(name):
+    """Where `course.ops.conv` is in the order. A name such as `course.Sequential` comes from `__init__`."""
+    part = f"{name}.".split(".")[1]
+    return ORDER.index(part if part in ORDER else "__init__")
+
+
+def out_of_order(path, code):
+    own = place(".".join(path.with_suffix("").parts))
+    names = imported(ast.parse(code), ".".join(path.parent.parts))
+    return [f"{path} imports {name}" for name in names if name.split(".")[0] == "course" and place(name) > own]
+
+
+def test_the_table_names_every_part_once():
+    assert sorted(ORDER) == sorted({path.with_suffix("").parts[1] for path in FILES})
+
+
+def test_no_part_imports_a_later_one():
+    assert [line for path in FILES for line in out_of_order(path, (ROOT / path).read_bytes())] == []
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import course",
+        "import course.layers.base",
+        "from course import layers",
+        "from course import Sequential",
+        "from ..layers import Layer",
+        "def f():\n    from course.explore import svg",
+    ],
+)
+def test_an_import_of_a_later_part_is_noticed(code):
+    assert out_of_order(Path("course/ops/pooling.py"), code)
+
+
+def test_import_course_loads_nothing_heavy():
+    code = "import sys, course; print({'numba', 'matplotlib', 'ipywidgets', 'torch', 'jax'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
