@@ -26,8 +26,9 @@ import requests
 import websocket
 
 PATIENCE = 600  # seconds
-PROBE = """import os, resource, course.kernels
-print(os.getpid(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, course.kernels.status().threads)"""
+PROBE = """import os, resource, course.kernels as kernels
+compiled = sum(bool(f.stats.cache_misses) for f in vars(kernels.current()).values() if hasattr(f, "stats"))
+print(os.getpid(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, kernels.status().threads, compiled)"""
 
 
 class Result(NamedTuple):
@@ -130,7 +131,7 @@ def log_in(hub: Hub, student: str) -> float:
 
 def run_lesson(hub: Hub, student: str, lesson: str, start_s: float) -> Result:
     """Open the student's own copy, start a kernel, and run every cell."""
-    api, cache = f"user/{student}/api", hub.folder / student / ".cache"
+    api = f"user/{student}/api"
     [name] = [file["name"] for file in hub.ask("GET", f"{api}/contents")["content"] if file["name"].startswith(lesson)]
     cells = [
         cell for cell in hub.ask("GET", f"{api}/contents/{name}")["content"]["cells"] if cell["cell_type"] == "code"
@@ -142,9 +143,8 @@ def run_lesson(hub: Hub, student: str, lesson: str, start_s: float) -> Result:
         for cell in cells:
             execute(channel, cell["source"], may_raise="raises-exception" in cell["metadata"].get("tags", []))
         seconds = time.monotonic() - began
-        pid, peak_kb, threads = map(int, execute(channel, PROBE).split())
+        pid, peak_kb, threads, compiled = map(int, execute(channel, PROBE).split()[-4:])
     kernel = psutil.Process(pid)
-    compiled = len(list(cache.rglob("*.nbc"))) - len(list((hub.folder / "kernels").rglob("*.nbc")))
     cpu_s, server_mb = sum(kernel.cpu_times()[:2]), kernel.parent().memory_info().rss / 2**20
     return Result(student, start_s, seconds, cpu_s, server_mb, peak_kb / 2**10, threads, compiled)
 
