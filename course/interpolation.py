@@ -1,4 +1,4 @@
-"""The weights with which upsampling along one axis mixes its inputs."""
+"""The weights with which upsampling and average pooling mix their inputs, as one sparse matrix for each axis."""
 
 from functools import lru_cache
 from typing import NamedTuple, Self
@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from course.arguments import Array, check_size
+from course.geometry import Axis
 
 RADIUS = {"nearest": 1, "bilinear": 1, "bicubic": 2, "lanczos3": 3, "lanczos5": 5}
 
@@ -18,10 +19,26 @@ class Table(NamedTuple):
     weights: Array
 
     @classmethod
-    def of(cls, outputs: Array, sources: Array, weights: Array) -> Self:
+    def of(cls, length: int, outputs: Array, sources: Array, weights: Array) -> Self:
         """Sorts entries into rows, the smallest weights first: adding in that order loses least to rounding."""
         order = np.lexsort((abs(weights), outputs))
-        return cls(np.append(0, np.bincount(outputs).cumsum()), sources[order], weights[order])
+        return cls(np.append(0, np.bincount(outputs, minlength=length).cumsum()), sources[order], weights[order])
+
+    @property
+    def outputs(self) -> int:
+        return len(self.starts) - 1
+
+
+class Tables(NamedTuple):
+    forward: Table
+    backward: Table  # the transpose
+
+    @classmethod
+    def of(cls, length: int, sources: Array, weights: Array, dtype: np.dtype) -> Self:
+        """From [outputs, taps] twice: the input that each tap reads, and its weight. A weight of 0 is left out."""
+        count, (outputs, taps) = len(weights), np.nonzero(weights)
+        sources, weights = sources[outputs, taps], weights[outputs, taps].astype(dtype)
+        return cls(Table.of(count, outputs, sources, weights), Table.of(length, sources, outputs, weights))
 
 
 def weight(mode: str, distance: Array) -> Array:
@@ -40,14 +57,19 @@ def weight(mode: str, distance: Array) -> Array:
 
 
 @lru_cache(maxsize=64)
-def tables(length: int, factor: int, mode: str, dtype: np.dtype) -> tuple[Table, Table]:
-    """The [length*factor, length] matrix of the forward pass, and its transpose for the backward pass."""
+def upsampling_tables(length: int, factor: int, mode: str, dtype: np.dtype) -> Tables:
+    """The matrix is [length*factor, length]. Weights outside the input are dropped, and each row sums to 1."""
     radius = RADIUS[mode]
     check_size("The table of weights", (length * factor, 2 * radius), np.float64)
     position = (np.arange(length * factor)[:, None] + 0.5) / factor - 0.5  # centres line up, not corners
     sources = np.floor(position).astype(np.int64) + np.arange(1 - radius, radius + 1)
     weights = np.where((sources >= 0) & (sources < length), weight(mode, position - sources), 0.0)
-    weights /= weights.sum(axis=1, keepdims=True)
-    outputs, taps = np.nonzero(weights)
-    sources, weights = sources[outputs, taps], weights[outputs, taps].astype(dtype)
-    return Table.of(outputs, sources, weights), Table.of(sources, outputs, weights)
+    return Tables.of(length, sources, weights / weights.sum(axis=1, keepdims=True), dtype)
+
+
+@lru_cache(maxsize=64)
+def pooling_tables(axis: Axis, divide_by: str, dtype: np.dtype) -> Tables:
+    """Each real cell of a window has the same weight: 1 over "real cells", "padded cells" or "one"."""
+    check_size("The table of weights", (axis.outputs, axis.taps), np.float64)
+    cells, counts = axis.cells(), axis.counts(with_padding=divide_by == "padded cells")
+    return Tables.of(axis.length, cells, (cells >= 0) / (1 if divide_by == "one" else counts[:, None]), dtype)

@@ -1,150 +1,165 @@
 """The inner loops in numba. Each does what its namesake in `vectorized` does, where the shapes are explained.
 
-The innermost loop always runs along memory and has no branch, so that the compiler can use vector instructions. An
-index made with `unsigned` cannot count from the end, which spares a test on every access.
+They take LANES channels at a time, with the vector instructions of `lanes`, whose indices count through a flat array.
 """
 
 import numpy as np
-from numpy import uint64 as unsigned
+from numpy import uint64 as unsigned  # such an index cannot count from the end, which spares a test on every access
 
 from course.arguments import Array
 from course.geometry import Routes
 from course.interpolation import Table
 from course.kernels.jit import kernel
+from course.kernels.lanes import LANES, fill, load, store, where_below
+
+WIDE = 4 * LANES
 
 
 @kernel("in4 routes out2 int int")
 def im2col(x: Array, routes: Routes, cols: Array, lo: int, hi: int) -> None:
+    """One tap at a time is swept along a line of windows, as that is the longest loop to be had."""
     rows, across = routes
-    channels = x.shape[3]
+    _, height, width, channels = x.shape
+    entries, whole = cols.shape[1], channels - channels % LANES
     for line in range(lo, hi):
         n, r = divmod(line, len(rows))
-        for o in range(across.outputs):
-            window = (line - lo) * across.outputs + o
-            for i in range(rows.shape[1]):
-                for j in range(across.taps):
-                    row, column = rows[r, i], o * across.stride + j * across.dilation - across.before
-                    entry = unsigned((i * across.taps + j) * channels)
-                    if row >= 0 and 0 <= column < across.length:
-                        for c in range(channels):
-                            cols[window, entry + unsigned(c)] = x[n, row, column, c]
-                    else:
-                        for c in range(channels):
-                            cols[window, entry + unsigned(c)] = 0
+        entry = (line - lo) * across.outputs * entries
+        for i in range(rows.shape[1]):
+            start, real_width = (n * height + rows[r, i]) * width, width * (rows[r, i] >= 0)
+            for j in range(across.taps):
+                for c in range(0, whole, LANES):
+                    for o in range(across.outputs):
+                        column = o * across.stride + j * across.dilation - across.before
+                        real = unsigned(column) < unsigned(real_width)
+                        value = load(x, (start + column) * channels + c, LANES) if real else fill(x, 0, LANES)
+                        store(cols, entry + o * entries + c, LANES, value)
+                for c in range(whole, channels):
+                    for o in range(across.outputs):
+                        column = o * across.stride + j * across.dilation - across.before
+                        real = unsigned(column) < unsigned(real_width)
+                        one = load(x, (start + column) * channels + c, 1) if real else fill(x, 0, 1)
+                        store(cols, entry + o * entries + c, 1, one)
+                entry += channels
 
 
 @kernel("in2 routes out4 int int")
 def col2im(cols: Array, routes: Routes, dx: Array, lo: int, hi: int) -> None:
     rows, across = routes
-    channels = dx.shape[3]
+    _, height, width, channels = dx.shape
+    entries, whole = cols.shape[1], channels - channels % LANES
     for line in range(lo, hi):
         n, r = divmod(line, len(rows))
-        for o in range(across.outputs):
-            window = (line - lo) * across.outputs + o
-            for i in range(rows.shape[1]):
-                for j in range(across.taps):
-                    row, column = rows[r, i], o * across.stride + j * across.dilation - across.before
-                    entry = unsigned((i * across.taps + j) * channels)
-                    if row >= 0 and 0 <= column < across.length:
-                        for c in range(channels):
-                            dx[n, row, column, c] += cols[window, entry + unsigned(c)]
+        entry = (line - lo) * across.outputs * entries
+        for i in range(rows.shape[1]):
+            start, real_width = (n * height + rows[r, i]) * width, width * (rows[r, i] >= 0)
+            for j in range(across.taps):
+                for c in range(0, whole, LANES):
+                    for o in range(across.outputs):
+                        column = o * across.stride + j * across.dilation - across.before
+                        if unsigned(column) < unsigned(real_width):
+                            at = (start + column) * channels + c
+                            store(dx, at, LANES, load(dx, at, LANES) + load(cols, entry + o * entries + c, LANES))
+                for c in range(whole, channels):
+                    for o in range(across.outputs):
+                        column = o * across.stride + j * across.dilation - across.before
+                        if unsigned(column) < unsigned(real_width):
+                            at = (start + column) * channels + c
+                            store(dx, at, 1, load(dx, at, 1) + load(cols, entry + o * entries + c, 1))
+                entry += channels
 
 
 @kernel("in4 routes out3 argmax int int")
 def max_pool(x: Array, routes: Routes, y: Array, argmax: Array, lo: int, hi: int) -> None:
+    """A window is read backwards, and a cell takes the lead unless it is below the best. So the first one wins."""
     rows, across = routes
+    _, height, width, channels = x.shape
     for line in range(lo, hi):
         n, r = divmod(line, len(rows))
         for o in range(across.outputs):
             start = o * across.stride - across.before
-            first = True
-            for row in rows[r]:
-                if row < 0:
-                    continue
-                for column in range(max(start, 0), min(start + across.taps, across.length)):
-                    cell = np.int32(row * across.length + column)
-                    for c in range(x.shape[3]):
-                        value, best = x[n, row, column, c], y[line, o, c]
-                        wins = first | ((not value <= best) & (best == best))
-                        y[line, o, c] = value if wins else best
-                        argmax[line, o, c] = cell if wins else argmax[line, o, c]
-                    first = False
+            first, last = max(start, 0), min(start + across.taps, width) - 1
+            for c in range(0, channels, LANES):
+                left = channels - c
+                best, winner = fill(y, -np.inf, LANES), fill(argmax, 0, LANES)
+                i = rows.shape[1]
+                while i > 0:
+                    i -= 1
+                    row = rows[unsigned(r), unsigned(i)] * width
+                    cell = row + last
+                    while row >= 0 and cell >= row + first:
+                        value = load(x, (n * height * width + cell) * channels + c, left)
+                        winner = where_below(value, best, winner, fill(argmax, cell, LANES))
+                        best = where_below(value, best, best, value)
+                        cell -= 1
+                at = (line * across.outputs + o) * channels + c
+                store(y, at, left, best)
+                store(argmax, at, left, winner)
 
 
 @kernel("in3 argmax out3 int int")
 def unpool(dy: Array, argmax: Array, dx: Array, lo: int, hi: int) -> None:
+    _, cells, channels = dx.shape
     for n in range(lo, hi):
-        for cell in range(dx.shape[1]):
-            for c in range(dx.shape[2]):
-                dx[n, cell, c] = 0
+        end = (n + 1) * cells * channels
+        for i in range(n * cells * channels, end, LANES):
+            store(dx, i, end - i, fill(dx, 0, LANES))
         for o in range(dy.shape[1]):
-            for c in range(dy.shape[2]):
-                dx[n, unsigned(argmax[n, o, c]), c] += dy[n, o, c]
+            for c in range(channels):
+                dx[unsigned(n), unsigned(argmax[n, o, c]), c] += dy[n, o, c]
 
 
-@kernel("in4 routes in2 out3 int int")
-def sum_pool(x: Array, routes: Routes, divisors: Array, y: Array, lo: int, hi: int) -> None:
-    rows, across = routes
-    total = np.empty(x.shape[3])
-    for line in range(lo, hi):
-        n, r = divmod(line, len(rows))
-        for o in range(across.outputs):
-            start = o * across.stride - across.before
-            total[:] = 0
-            for row in rows[r]:
-                if row >= 0:
-                    for column in range(max(start, 0), min(start + across.taps, across.length)):
-                        for c in range(x.shape[3]):
-                            total[c] += x[n, row, column, c]
-            for c in range(x.shape[3]):
-                y[line, o, c] = total[c] / divisors[r, o]
-
-
-@kernel("in4 routes in2 out4 int int")
-def spread(dy: Array, routes: Routes, divisors: Array, dx: Array, lo: int, hi: int) -> None:
-    rows, across = routes
-    for n in range(lo, hi):
-        dx[n] = 0
-        for r in range(len(rows)):
-            for o in range(across.outputs):
-                start = o * across.stride - across.before
-                for row in rows[r]:
-                    if row >= 0:
-                        for column in range(max(start, 0), min(start + across.taps, across.length)):
-                            for c in range(dx.shape[3]):
-                                dx[n, row, column, c] += dy[n, r, o, c] / divisors[r, o]
-
-
-@kernel("in3 table out3 int int")
-def resample(x: Array, table: Table, y: Array, lo: int, hi: int) -> None:
+@kernel("in4 int int table int int out4 int")
+def _weigh(x: Array, origin: int, size: int, table: Table, lo: int, hi: int, y: Array, at: int) -> None:
+    """Rows lo to hi of a table, on the items of `size` numbers that lie in x from `origin`, written to y from `at`."""
     starts, sources, weights = table
-    for row in range(lo, hi):
-        i, j = divmod(row, y.shape[1])
-        for c in range(x.shape[2]):
-            total = 0.0
-            for t in range(starts[j], starts[j + 1]):
-                total += np.float64(weights[t]) * x[i, sources[t], c]
-            y[i, j, c] = total
+    whole = size - size % WIDE
+    for j in range(unsigned(lo), unsigned(hi)):
+        first, end = unsigned(starts[j]), unsigned(starts[j + unsigned(1)])
+        for c in range(0, whole, WIDE):
+            wide = fill(y, 0, WIDE)
+            for t in range(first, end):
+                wide = wide + fill(y, weights[t], WIDE) * load(x, origin + sources[t] * size + c, WIDE)
+            store(y, at + c, WIDE, wide)
+        for c in range(whole, size, LANES):
+            total = fill(y, 0, LANES)
+            for t in range(first, end):
+                total = total + fill(y, weights[t], LANES) * load(x, origin + sources[t] * size + c, size - c)
+            store(y, at + c, size - c, total)
+        at += size
+
+
+@kernel("in4 table table out4 out4 int int")
+def mix(x: Array, down: Table, across: Table, between: Array, y: Array, lo: int, hi: int) -> None:
+    """The pass down makes one line, which is still in the cache when the pass across reads it."""
+    _, height, width, channels = x.shape
+    size = width * channels
+    for line in range(lo, hi):
+        n, r = divmod(line, y.shape[1])
+        _weigh(x, n * height * size, size, down, r, r + 1, between, 0)
+        _weigh(between, 0, channels, across, 0, y.shape[2], y, line * y.shape[2] * channels)
 
 
 @kernel("in2 in1 in1 real out2 int int")
 def scale_shift(x: Array, scale: Array, shift: Array, floor: float, y: Array, lo: int, hi: int) -> None:
+    size, floors = x.shape[1], fill(x, floor, LANES)
     for i in range(lo, hi):
-        for c in range(x.shape[1]):
-            value = x[i, c] * scale[c] + shift[c]
-            y[i, c] = floor if value < floor else value
+        for c in range(0, size, LANES):
+            value = load(x, i * size + c, size - c) * load(scale, c, size - c) + load(shift, c, size - c)
+            store(y, i * size + c, size - c, where_below(value, floors, floors, value))
 
 
 @kernel("in2 in1 out2 int int")
 def add_scaled(x: Array, scale: Array, y: Array, lo: int, hi: int) -> None:
+    size = x.shape[1]
     for i in range(lo, hi):
-        for c in range(x.shape[1]):
-            y[i, c] += x[i, c] * scale[c]
+        for c in range(0, size, LANES):
+            at, left = i * size + c, size - c
+            store(y, at, left, load(y, at, left) + load(x, at, left) * load(scale, c, left))
 
 
 @kernel("in2 in2 sums int int")
 def column_sums(a: Array, b: Array, sums: Array, lo: int, hi: int) -> None:
-    for i in range(lo, hi):
+    for i in range(unsigned(lo), unsigned(hi)):
         for c in range(a.shape[1]):
             sums[0, c] += a[i, c]
             sums[1, c] += a[i, c] * b[i, c]
@@ -152,6 +167,6 @@ def column_sums(a: Array, b: Array, sums: Array, lo: int, hi: int) -> None:
 
 @kernel("in1 in1 out1 int int")
 def relu_backward(dy: Array, y: Array, dx: Array, lo: int, hi: int) -> None:
-    for i in range(unsigned(lo), unsigned(hi)):
-        gradient = dy[i]
-        dx[i] = 0 if y[i] <= 0 else gradient
+    zero = fill(y, 0, LANES)
+    for i in range(lo, hi, LANES):
+        store(dx, i, hi - i, where_below(zero, load(y, i, hi - i), load(dy, i, hi - i), zero))

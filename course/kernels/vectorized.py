@@ -67,30 +67,26 @@ def unpool(dy: Array, argmax: Array, dx: Array, lo: int, hi: int) -> None:
     np.add.at(dx, (sample, argmax[lo:hi], channel), dy[lo:hi])
 
 
-def sum_pool(x: Array, routes: Routes, divisors: Array, y: Array, lo: int, hi: int) -> None:
-    """For these lines of y: each window's sum over its divisor. divisors is [output rows, output width]."""
-    sums = _gather(x, *_cells(x, routes, lo, hi), padding=0).sum(axis=1, dtype=np.float64)
-    y[lo:hi] = sums.reshape(y[lo:hi].shape) / divisors[np.arange(lo, hi) % len(divisors), :, None]
-
-
-def spread(dy: Array, routes: Routes, divisors: Array, dx: Array, lo: int, hi: int) -> None:
-    """For these samples, give every cell of a window that window's gradient over its divisor."""
-    dx[lo:hi] = 0
-    cells, real = _cells(dx, routes, lo * len(divisors), hi * len(divisors))
-    shares = (dy[lo:hi] / divisors[:, :, None]).reshape(len(cells), 1, -1)
-    _scatter(np.broadcast_to(shares, (*cells.shape, dx.shape[-1])), cells, real, dx)
-
-
-def resample(x: Array, table: Table, y: Array, lo: int, hi: int) -> None:
-    """Multiply the middle axis of x [outer, length, inner] by a table, for these of the outer*outputs rows of y."""
-    outer, output = np.divmod(np.arange(lo, hi), y.shape[1])
+def _weigh(x: Array, table: Table, outer: Array, output: Array) -> Array:
+    """For each pair of an outer and an output: that row of the table times x[outer], which is [length, ...]."""
     first, taps = table.starts[output], np.diff(table.starts)[output]
-    total = np.zeros((hi - lo, x.shape[2]))
+    total = np.zeros((len(output), *x.shape[2:]))
     for tap in range(taps.max()):
         has = tap < taps  # rows at an edge have fewer taps
         entry = first[has] + tap
         total[has] += table.weights[entry, None].astype(np.float64) * x[outer[has], table.sources[entry]]
-    y[outer, output] = total
+    return total
+
+
+def mix(x: Array, down: Table, across: Table, between: Array, y: Array, lo: int, hi: int) -> None:
+    """For these lines of y: multiply the rows of x by one table, and the columns of the result by the other.
+
+    `between` is room for one line between the two passes. Here all the lines go at once, so it stays unused.
+    """
+    (batch, height, width, channels), outputs = x.shape, across.outputs
+    lines = _weigh(x.reshape(batch, height, -1), down, *np.divmod(np.arange(lo, hi), down.outputs))
+    pixels = _weigh(lines.reshape(-1, width, channels), across, *np.divmod(np.arange(len(lines) * outputs), outputs))
+    y.reshape(-1, channels)[lo * outputs : hi * outputs] = pixels
 
 
 def scale_shift(x: Array, scale: Array, shift: Array, floor: float, y: Array, lo: int, hi: int) -> None:

@@ -95,7 +95,7 @@ class GlobalAveragePooling(GlobalPooling):
 
     def backward(self, dy: Array) -> Array:
         shape = self.cache.input_shape
-        return pooling.spread(dy[:, None, :], shape, self._whole(shape), "real cells")
+        return pooling.spread(dy.reshape(len(dy), *[1] * self.rank, -1), shape, self._whole(shape), "real cells")
 
 
 class MaxPooling1D(MaxPooling):

@@ -1,7 +1,6 @@
 """Pooling. Padding is virtual here: it never wins a maximum, and adds nothing to a sum."""
 
 import math
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +9,12 @@ from numpy.typing import ArrayLike
 from course import kernels
 from course.arguments import Array, Shape, Sizes, flag, floats, numbers, spatial_sizes
 from course.errors import ArgumentError, ShapeError
-from course.geometry import Axis, Padding, Window, as_rows
+from course.geometry import Padding, Window, as_rows
+from course.interpolation import pooling_tables
 from course.ops.columns import image_shape
+from course.ops.separable import along_each_axis
+
+LONG_SUM = 256  # a float32 sum of more cells than this would lose digits that matter
 
 
 class Maxima(NamedTuple):
@@ -109,32 +112,19 @@ def route(dy: Array, argmax: Array, input_shape: Shape) -> Array:
 
 
 def sums(x: Array, window: Window, divide_by: str) -> Array:
-    y = kernels.empty(window.output_shape(x.shape), x.dtype)
-    divisors = _divisors(window.axes(x.shape), divide_by, x.dtype)
-    run, arrays = kernels.current(), (as_rows(x), window.routes(x.shape), divisors, _lines(y))
-    kernels.in_parallel(lambda lo, hi: run.sum_pool(*arrays, lo, hi), len(_lines(y)), _work(y, window))
-    return y
+    """A window is a box, so its sum or its mean can be taken along one axis after another."""
+    dtype = np.dtype(np.float64) if max(window.size) > LONG_SUM else x.dtype
+    tables = [pooling_tables(axis, divide_by, dtype).forward for axis in window.axes(x.shape)]
+    return along_each_axis(x.astype(dtype, copy=False), tables).astype(x.dtype, copy=False)
 
 
 def spread(dy: Array, input_shape: Shape, window: Window, divide_by: str) -> Array:
-    dx = kernels.empty(input_shape, dy.dtype)
-    divisors = _divisors(window.axes(input_shape), divide_by, dy.dtype)
-    run, arrays = kernels.current(), (as_rows(dy), window.routes(input_shape), divisors, as_rows(dx))
-    kernels.in_parallel(lambda lo, hi: run.spread(*arrays, lo, hi), len(dx), _work(dy, window))
-    return dx
+    tables = [pooling_tables(axis, divide_by, dy.dtype).backward for axis in window.axes(input_shape)]
+    return along_each_axis(dy, tables)
 
 
 def divisor(count_include_pad: bool) -> str:
     return "padded cells" if flag("count_include_pad", count_include_pad) else "real cells"
-
-
-@lru_cache(maxsize=16)
-def _divisors(axes: tuple[Axis, ...], divide_by: str, dtype: np.dtype) -> Array:
-    """[output rows, output width]. A window is a box, so it holds the product of its counts along the axes."""
-    counts: Array = np.ones(1)
-    for axis in axes:
-        counts = np.outer(counts, axis.counts(with_padding=divide_by == "padded cells"))
-    return (np.ones_like(counts) if divide_by == "one" else counts).astype(dtype)
 
 
 def _lines(y: Array) -> Array:

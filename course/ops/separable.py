@@ -1,0 +1,36 @@
+"""An operation that treats each axis on its own, by a table of weights: upsampling, and average and sum pooling."""
+
+import numpy as np
+
+from course import kernels
+from course.arguments import Array, check_size
+from course.interpolation import Table, upsampling_tables
+
+
+def along_each_axis(x: Array, tables: list[Table]) -> Array:
+    """Multiply each spatial axis of x by its table. The kernel takes two axes, so other ranks are seen as images."""
+    batch, channels = len(x), x.shape[-1]
+    shape = (batch, *[table.outputs for table in tables], channels)
+    check_size("The output", shape, x.dtype)
+    if len(tables) == 1:
+        x, tables = x[:, None], [_identity(x), *tables]
+    if len(tables) == 3:
+        slices = _mix(x.reshape(batch, x.shape[1], 1, -1), tables[0], _identity(x))
+        x = slices.reshape(-1, *x.shape[2:])
+    return _mix(x, *tables[-2:]).reshape(shape)
+
+
+def _mix(x: Array, down: Table, across: Table) -> Array:
+    batch, _, width, channels = x.shape
+    run, y = kernels.current(), kernels.empty((batch, down.outputs, across.outputs, channels), x.dtype)
+    work = batch * channels * (len(down.weights) * width + down.outputs * len(across.weights))
+
+    def some_lines(lo: int, hi: int) -> None:
+        run.mix(x, down, across, np.empty((1, 1, width, channels), x.dtype), y, lo, hi)
+
+    kernels.in_parallel(some_lines, batch * down.outputs, work)
+    return y
+
+
+def _identity(x: Array) -> Table:
+    return upsampling_tables(1, 1, "nearest", x.dtype).forward
