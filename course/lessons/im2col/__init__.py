@@ -1,0 +1,17 @@
+"""Lesson 03: how does a convolution become one matrix product?"""
+
+from course.lessons.im2col import exercises as exercises
+from course.lessons.im2col.explorers import numbers_explorer, photo_explorer
+from course.lessons.im2col.figures import channels, filter_bank, filtered, overview
+from course.lessons.im2col.predictions import predict_column, predict_import
+
+__all__ = [
+    "channels",
+    "filter_bank",
+    "filtered",
+    "numbers_explorer",
+    "overview",
+    "photo_explorer",
+    "predict_column",
+    "predict_import",
+]
