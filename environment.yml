@@ -19,6 +19,7 @@ dependencies:
   - tqdm>=4.66
   - rich>=13.7
   - psutil>=5.9.4
+  - markdown-it-py>=3
   - pip
   - pip:
       - -e .

@@ -1,5 +1,6 @@
 """The command line. Each command imports its own tools when it runs, so that `doctor` works where others cannot."""
 
+import io
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
@@ -15,10 +16,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if rest and options.run is not _lab:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     options.rest = rest
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a name may have letters that this terminal lacks
     try:
         return options.run(options) or 0
     except (CourseError, OSError) as error:
         print(f"course {options.command}: {error}", file=sys.stderr)
+    except KeyboardInterrupt:
+        print(f"course {options.command}: stopped before the end.", file=sys.stderr)
     except ModuleNotFoundError as error:
         target = '".[export]"' if options.command == "export" else "."
         print(f"{error}. In the course's folder, run: python -m pip install -e {target}", file=sys.stderr)

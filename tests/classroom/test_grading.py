@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import subprocess
 import sys
 
@@ -45,7 +46,9 @@ def grade(tmp_path, files, *options):
     write(tmp_path / "in", files)
     write(tmp_path, {"week3.py": TEACHER})
     command = [sys.executable, "-m", "course", "grade", "in", "--exercises", "week3.py", *options]
-    subprocess.run(command, cwd=tmp_path, check=True)
+    narrow_terminal = os.environ | {"PYTHONIOENCODING": "ascii"}
+    result = subprocess.run(command, cwd=tmp_path, env=narrow_terminal, capture_output=True, text=True)
+    assert result.returncode == 0 and "Grading: 100%" in result.stderr, result.stderr
     with (tmp_path / "in-grades" / "marks.csv").open(encoding="utf-8-sig", newline="") as file:
         return {row["student"]: row for row in csv.DictReader(file)}
 
@@ -138,25 +141,32 @@ def test_bad_requests_are_refused_and_nothing_is_overwritten(tmp_path, capsys):
     assert (tmp_path / "old/marks.csv").read_text() == "mine" and not (tmp_path / "in-grades").exists()
 
 
+def test_the_help_warns_that_it_is_no_sandbox(capsys):
+    with pytest.raises(SystemExit):
+        main(["grade", "--help"])
+    assert "it is no sandbox" in " ".join(capsys.readouterr().out.split())
+
+
 def test_a_small_class(tmp_path):
     answer = text("Because <b>ties</b>.", nbgrader={"solution": True})
     files = {
-        "Zoë.ipynb": notebook("import week3", WRONG, NEGATED, text("Intro.\n\nWhy?"), answer),
+        "Zoë.ipynb": notebook("import week3", WRONG, NEGATED, text("Intro.\n\n**1.** Why <hr> `x**2`?"), answer),
         "ben/renamed.ipynb": notebook(
             "from helper import two", "def doubled(x):\n    open('litter', 'w')\n    return two * x"
         ),
         "ben/helper.py": "two = 2",
-        "cut.ipynb": notebook(RIGHT)[:40],
+        "cüt.ipynb": notebook(RIGHT)[:40],
     }
     rows = grade(tmp_path, files)
     assert {name: (row["doubled"], row["negated"], row["mistakes"]) for name, row in rows.items()} == {
         "Zoë": ("0", "1", "doubled: squares"),
         "ben": ("1", "0", ""),
-        "cut": ("0", "0", ""),
+        "cüt": ("0", "0", ""),
     }
-    assert "cut.ipynb could not be read" in rows["cut"]["problems"]
+    assert "cüt.ipynb could not be read" in rows["cüt"]["problems"]
     feedback = (tmp_path / "in-grades/feedback/Zoë-feedback.html").read_text(encoding="utf-8")
-    assert "<p>Why?</p><blockquote>Because &lt;b&gt;ties" in feedback and "by squaring" in feedback
+    assert "<p><strong>1.</strong> Why &lt;hr&gt; <code>x**2</code>?</p>\n<blockquote>Because &lt;b&gt;ties" in feedback
+    assert "by squaring" in feedback and f"<pre>{WRONG}\n</pre>" in feedback
     assert "<b>squares</b>: squaring" in (tmp_path / "in-grades/class.html").read_text(encoding="utf-8")
     after = {path.relative_to(tmp_path / "in").as_posix(): path for path in (tmp_path / "in").rglob("*.*")}
     assert {name: path.read_text(encoding="utf-8") for name, path in after.items()} == files

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from course import kernels
 from course.classroom.grading import reports
 from course.classroom.grading.handins import find_handins, lessons_of, read_notebook, written_answers
 from course.classroom.grading.marks import Mark, Student, load_exercises, passes
@@ -37,6 +38,7 @@ def grade(
     known, required, wanted = _exercises(teacher, lessons)
     out.mkdir(parents=True, exist_ok=True)
 
+    kernels.warm()  # or compiling them would count against the first students' time
     runner = Runner(seconds, megabytes, teacher)
     with ThreadPoolExecutor(jobs) as pool:
         try:
@@ -52,7 +54,7 @@ def grade(
     notes = [f"{path.name} is not a notebook, and was left out." for path in strays if path != teacher]
     reports.write(out, folder.name, students, exercises, notes)
     for line in notes + [f"{student.name}: {problem}" for student in students for problem in student.problems]:
-        print(line.encode(errors="replace").decode().translate(dict.fromkeys(range(32), " ")))
+        print(line.translate(dict.fromkeys(range(32), " ")))
     print(f"Students: {len(students)}. Exercises: {len(exercises)}. Open {out / 'class.html'}")
 
 

@@ -106,5 +106,5 @@ def written_answers(notebook: Notebook, lessons: set[str]) -> list[tuple[str, st
             answers.append((question, text.replace(ANSWER_STUB, "").strip()))
             question = ""
         else:
-            question = text.split("\n\n")[-1].replace("**Discuss.** ", "")
+            question = text.split("\n\n")[-1]
     return answers

@@ -12,12 +12,13 @@ from course.exercises.catalogue import EXERCISES, LESSONS, Exercise
 
 @dataclass
 class Mark:
-    """`status` is passed, wrong, not attempted, missing or error. `html` is the verdict, if there is one."""
+    """`status` is passed, wrong, not attempted, missing or error. `html` is the verdict on the answer's `code`."""
 
     status: str
     mistake: str | None = None
     note: str = ""
     html: str = ""
+    code: str = ""
 
 
 @dataclass

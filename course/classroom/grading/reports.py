@@ -8,6 +8,8 @@ from html import escape
 from pathlib import Path
 from urllib.parse import quote
 
+from markdown_it import MarkdownIt
+
 from course.classroom.grading.marks import Mark, Student, passes
 from course.exercises import showing
 from course.exercises.catalogue import Exercise
@@ -17,9 +19,11 @@ body { font: 16px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto
 h2 { margin-top: 2rem } body > div { margin: 1rem 0; overflow-x: auto } small { color: #555 }
 table { border-collapse: collapse } th, td { text-align: left; vertical-align: top; padding: .35rem 1rem .35rem 0 }
 tr { border-bottom: 1px solid #ddd } meter { width: 4rem } a { color: #0b5cad }
+pre { overflow-x: auto; margin: .3rem 0; padding: .5rem 1rem; background: #f5f6f8 } summary { cursor: pointer }
 blockquote { white-space: pre-wrap; overflow-wrap: anywhere; margin: 0; padding: .5rem 1rem; background: #f3f3f3 }
 """
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+PLAIN_MARKDOWN = MarkdownIt("zero").enable(["backticks", "emphasis"])  # no HTML, links or pictures
 OTHER_STATUSES = ("wrong", "not attempted", "missing", "error")
 
 
@@ -138,10 +142,14 @@ def _feedback(student: Student, exercises: list[Exercise]) -> Iterable[str]:
     for exercise in exercises:
         mark = student.mark(exercise)
         yield mark.html
+        if mark.code:
+            shown = "" if mark.status == "passed" else " open"
+            yield f"<details{shown}><summary>The code that was judged</summary><pre>{escape(mark.code)}</pre></details>"
         if mark.note:
             yield showing.box(showing.NEUTRAL, f"<b>{exercise.name}</b>{showing.paragraphs([mark.note])}")
     for file, answers in student.answers.items():
         if answers:
             yield f"<h2>Written answers in {escape(file)}</h2>"
         for question, answer in answers:
-            yield f"<p>{showing.inline(question)}</p><blockquote>{escape(answer) or '<i>No answer.</i>'}</blockquote>"
+            yield f"<p>{PLAIN_MARKDOWN.renderInline(question)}</p>"
+            yield f"<blockquote>{escape(answer) or '<i>No answer.</i>'}</blockquote>"

@@ -4,6 +4,7 @@ import __future__
 
 import ast
 import dis
+import linecache
 from collections.abc import Iterator, Sequence
 from types import CodeType
 
@@ -21,6 +22,11 @@ class Statement:
         stores = ("STORE_NAME", "STORE_GLOBAL")
         self.binds = {step.argval for step in dis.get_instructions(self.code) if step.opname in stores}
         self.alters = set(_altered(node))
+
+    def as_written(self) -> str:
+        """With its comments and layout, which `text` has lost."""
+        first = min(part.lineno for part in [self.node, *getattr(self.node, "decorator_list", [])])
+        return "".join(linecache.getlines(self.code.co_filename)[first - 1 : self.node.end_lineno])
 
 
 def _ends_unwritten(node: ast.AST) -> bool:

@@ -96,7 +96,8 @@ def mark(exercise: Exercise, statements: list[Statement], syntax_errors: dict[st
 
     namespace: dict[str, Any] = {"__name__": "__main__"}
     exec(IN_CASE_DELETED, namespace)
-    failed = run(needed_for(name, as_when_checked(name, statements)), namespace)
+    needed = needed_for(name, as_when_checked(name, statements))
+    failed = run(needed, namespace)
     errors = " ".join(list(run(list(failed), namespace).values())[:3])  # a second try, for cells out of order
     if not callable(namespace.get(name)):
         return Mark("error", note=errors or f"{name} is not a function or a class.")
@@ -105,7 +106,8 @@ def mark(exercise: Exercise, statements: list[Statement], syntax_errors: dict[st
     notes = [] if verdict.passed else [errors]
     if sum(each.is_definition for each in binding) > 1:
         notes.append(f"{name} is written more than once, and the last one was judged.")
-    return Mark(status, verdict.mistake, " ".join(notes).strip(), verdict._repr_html_())
+    code = [each for each in needed if name in each.binds][-1].as_written() if verdict.attempted else ""
+    return Mark(status, verdict.mistake, " ".join(notes).strip(), verdict._repr_html_(), code)
 
 
 def main(folder: Path) -> None:
