@@ -73,7 +73,8 @@ def assert_close(got, wanted, dtype, what=""):
 
 def assert_same_bits(got, wanted):
     assert got.keys() == wanted.keys()
-    assert [key for key in got if got[key].tobytes() != wanted[key].tobytes()] == []
+    differing = [key for key in got if got[key].tobytes() != wanted[key].tobytes()]
+    assert not differing, differing
 
 
 def drawn(name, channels):

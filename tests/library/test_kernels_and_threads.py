@@ -1,0 +1,229 @@
+"""Which kernels run, on which threads, and that neither changes a result."""
+
+import _thread
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from layer_cases import BACKENDS, LARGE, ONE_OF_EACH, SMALL, assert_same_bits
+from networks import batch, cnn, weights
+from numba.core import event
+from numba.core.dispatcher import Dispatcher
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import course
+from course import kernels, layers, ops, optimizers
+from course.kernels import compiled
+
+KERNELS = {name: value for name, value in vars(compiled).items() if isinstance(value, Dispatcher)}
+
+
+@pytest.fixture
+def watch(monkeypatch):
+    """`watch(listener)` has `listener(name)` called before each call of a compiled kernel, on that call's thread."""
+
+    def install(listener):
+        for name, kernel in KERNELS.items():
+
+            def spy(*args, name=name, kernel=kernel):
+                listener(name)
+                return kernel(*args)
+
+            monkeypatch.setattr(compiled, name, spy)
+
+    with course.backend("numba"):
+        kernels.warm()
+        yield install
+
+
+def trained(seed=0):
+    model = cnn(seed, (16, 32), regularised=True, optimizer=optimizers.Adam(0.003, global_clipnorm=1))
+    model.fit(*batch(100), batch_size=64, verbose=False)
+    return weights(model)
+
+
+def blas_threads():
+    return [library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"]
+
+
+def test_every_compiled_kernel_is_used_and_none_compiles_after_the_warm_up(watch):
+    used = set()
+    watch(used.add)
+    with event.install_recorder("numba:compile") as compilations:
+        for case in SMALL + LARGE:
+            case.run("numba", np.float32)
+        for case in ONE_OF_EACH:
+            case.run("numba", np.float64)
+        trained()
+    assert not compilations.buffer
+    for _ in KERNELS:  # a kernel may call another, out of Python's sight
+        used |= {name for caller in used for name in KERNELS[caller].py_func.__code__.co_names if name in KERNELS}
+    assert used and set(KERNELS) - used == set()
+
+
+@pytest.mark.parametrize("case", [case for case in ONE_OF_EACH if case.name[-1] == "D" or "Tr" in case.name], ids=str)
+def test_the_back_end_decides_whether_compiled_kernels_run(case, watch):
+    calls = []
+    watch(calls.append)
+    case.run("numpy")
+    assert not calls
+    layer = case.layer()
+    layer.forward(case.x())
+    forward = len(calls)
+    layer.backward(case.dy())
+    assert 0 < forward < len(calls)
+
+
+@pytest.mark.parametrize("case", LARGE, ids=str)
+def test_one_two_and_four_threads_give_the_same_bits(case):
+    x, dy = case.x(), case.dy()
+    for backend in BACKENDS:
+        results = []
+        for count in (1, 2, 4):
+            with course.threads(count, min_work=0):
+                results.append(case.run(backend, np.float32, x, dy))
+        assert_same_bits(results[1], results[0])
+        assert_same_bits(results[2], results[0])
+
+
+def meeting():
+    """A listener that holds each kernel until a second thread has joined the job, and the threads that it saw."""
+    seen, joined = set(), threading.Event()
+
+    def listener(name):
+        seen.add(threading.get_ident())
+        if len(seen) > 1 or not joined.wait(0.2):
+            joined.set()
+
+    return listener, seen
+
+
+@pytest.mark.parametrize("case", [case for case in LARGE if case.name not in ("Dense", "ReLU")], ids=str)
+def test_the_large_cases_really_are_shared(case, watch):
+    listener, seen = meeting()
+    watch(listener)
+    with course.threads(2, min_work=0):
+        case.run("numba", np.float32)
+    assert len(seen) == 2
+
+
+@pytest.mark.parametrize("settings", [(1, 0), (4, 10**12)])
+def test_one_thread_or_too_little_work_stays_on_the_calling_thread(settings, watch):
+    listener, seen = meeting()
+    watch(listener)
+    with course.threads(*settings):
+        LARGE[0].run("numba", np.float32)
+    assert seen == {threading.get_ident()}
+
+
+def test_training_gives_the_same_bits_on_any_number_of_threads():
+    results = []
+    for count in (1, 2, 4):
+        with course.threads(count):
+            results.append(trained())
+    assert_same_bits(results[1], results[0])
+    assert_same_bits(results[2], results[0])
+
+
+def test_two_python_threads_train_a_model_each_and_blas_gets_its_threads_back():
+    together = threading.Barrier(2)
+
+    def work(seed):
+        together.wait(60)
+        with course.threads(2):
+            return trained(seed)
+
+    with ThreadPoolExecutor(1) as passing:  # while it lives, a thread that set a limit keeps others from setting one
+        limit = passing.submit(threadpool_limits, 2, "blas").result()
+    with ThreadPoolExecutor(2) as pool:
+        before, wanted = blas_threads(), [trained(0), trained(1)]
+        results = list(pool.map(work, (0, 1)))
+        after = blas_threads()
+    with limit:  # leaving this block restores the old limits
+        assert after == before and set(before) <= {2}
+    assert_same_bits(results[0], wanted[0])
+    assert_same_bits(results[1], wanted[1])
+
+
+def test_blas_is_held_to_one_thread_inside_a_call_and_only_there(watch):
+    inside = []
+    watch(lambda name: inside.extend(blas_threads()))
+    with threadpool_limits(3, "blas"):
+        before = blas_threads()
+        layers.Conv2D(4, 3).forward(batch(2)[0])
+        with pytest.raises(course.ArgumentError):
+            cnn().train_step(batch(2)[0], [3, 77])
+        assert blas_threads() == before
+    assert set(inside) == {1} or not before  # Apple's BLAS has no such setting
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])
+def test_an_interrupt_or_a_helpers_error_ends_a_threaded_call_cleanly(error, watch):
+    case, struck, calls = LARGE[1], threading.Event(), []
+    wanted = case.run("numba", np.float32)
+
+    def strike(name):
+        calls.append(name)
+        if threading.current_thread() is threading.main_thread():
+            struck.wait(5)
+        elif not struck.is_set():
+            if error is KeyboardInterrupt:
+                _thread.interrupt_main()
+            struck.set()
+            if error is MemoryError:
+                raise MemoryError
+
+    watch(strike)
+    with threadpool_limits(3, "blas"), course.threads(2, min_work=0):
+        before = blas_threads()
+        with pytest.raises(error):
+            case.run("numba", np.float32)
+        made = len(calls)
+        assert blas_threads() == before and len(calls) == made
+        assert_same_bits(case.run("numba", np.float32), wanted)
+
+
+def test_settings_nest_and_are_local_to_their_thread(monkeypatch):
+    monkeypatch.delenv("COURSE_BACKEND", raising=False)
+    monkeypatch.setenv("COURSE_THREADS", "3")
+    with course.backend("numpy"), course.threads(2), ThreadPoolExecutor(1) as elsewhere:
+        with pytest.raises(ZeroDivisionError), course.backend("numba"), course.threads(5):
+            assert kernels.status()[:2] == ("numba", 5)
+            raise ZeroDivisionError
+        assert kernels.status()[:2] == ("numpy", 2)
+        assert elsewhere.submit(kernels.status).result()[:2] == ("numba", 3)
+    monkeypatch.setenv("COURSE_BACKEND", "numpy")
+    monkeypatch.delenv("COURSE_THREADS")
+    assert kernels.status().backend == "numpy" and 1 <= kernels.status().threads <= 4
+
+
+@pytest.mark.parametrize("name, value", [("COURSE_BACKEND", "cuda"), ("COURSE_THREADS", "0"), ("COURSE_THREADS", "x")])
+def test_a_bad_environment_variable_is_named(name, value, monkeypatch):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(course.ArgumentError, match=name):
+        LARGE[0].run(backend="numba") if name == "COURSE_THREADS" else ops.max_pool(batch(1)[0], 2)
+
+
+def lanczos5_matrix(length, factor):
+    distance = (np.arange(length * factor)[:, None] + 0.5) / factor - 0.5 - np.arange(length)
+    matrix = np.sinc(distance) * np.sinc(distance / 5) * (abs(distance) < 5)
+    return matrix / matrix.sum(axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_lanczos5_in_float32_is_within_3e_7_on_250_shapes_and_factors(backend):
+    rng, errors = np.random.default_rng(5), {}
+    while len(errors) < 250:
+        rank = (2, 2, 2, 1, 3)[len(errors) % 5]
+        lengths, factors = rng.integers(1, (200, 33, 12)[rank - 1], rank), rng.integers(1, (9, 9, 5)[rank - 1], rank)
+        x = rng.random((rng.integers(1, 3), *lengths, rng.choice([1, 2, 3, 4, 8, 17])), np.float32)
+        wanted = x.astype(np.float64)
+        for axis, matrix in enumerate(map(lanczos5_matrix, lengths, factors), 1):
+            wanted = np.moveaxis(np.tensordot(matrix, wanted, (1, axis)), 0, axis)
+        with course.backend(backend):
+            y = ops.upsample(x, factors, "lanczos5")
+        assert y.dtype == np.float32
+        errors[x.shape, tuple(factors)] = abs(y - wanted).max()
+    print(f"The largest error on {backend} is {max(errors.values()):.3g}.")
+    assert np.max(list(errors.values())) <= 3e-7
