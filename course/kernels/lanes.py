@@ -21,7 +21,7 @@ _instruction: Callable[[Any], Any] = intrinsic(prefer_literal=True)
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: types.Type, count: types.Type) -> None:
+    def __init__(self, dtype: Any, count: types.Type) -> None:
         self.dtype, self.lanes = dtype, getattr(count, "literal_value", LANES)
         super().__init__(f"{self.lanes} x {dtype}")
 

@@ -1,0 +1,103 @@
+"""What the library costs apart from its steady speed: starting, growing, running long, and sharing a machine."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+import tracemalloc
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import psutil
+import runtimes
+from works import WORKS, Work, plain_network
+
+from course import layers
+
+Row = tuple[str, str, str]  # what, the measurement, the most that it should be
+
+STEP = next(work for work in WORKS if work.make is plain_network)
+START = """
+import time
+start = time.perf_counter()
+import course
+imported = time.perf_counter()
+course.layers.MaxPooling1D(1).forward([[[1.0]]])
+print(imported - start, time.perf_counter() - imported)
+"""
+TRAIN = "import costs; step = costs.runtimes.ours(costs.STEP, 'numba'); [step() for _ in range(600)]"
+GROWING: dict[str, Callable[[], layers.Layer]] = {
+    "convolution": partial(layers.Conv2D, 16, 3, padding="same"),
+    "max pooling": partial(layers.MaxPooling2D, 2),
+    "average pooling": partial(layers.AveragePooling2D, 2),
+    "Lanczos3": partial(layers.UpSampling2D, 2, "lanczos3"),
+}
+
+
+def measure() -> Iterator[Row]:
+    for part in (starting, growing, scratch_memory, leaking, sharing):
+        yield from part()
+
+
+def starting() -> Iterator[Row]:
+    def start(cache: str) -> list[float]:
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+        done = subprocess.run([sys.executable, "-c", START], env=environment, capture_output=True, check=True)
+        return [float(word) for word in done.stdout.split()]
+
+    with tempfile.TemporaryDirectory() as cache:
+        cold, warm = start(cache), [start(cache) for _ in range(5)]
+    yield "`import course`", f"{statistics.median(run[0] for run in warm):.2f} s", "0.3 s"
+    yield "First call, compiling every kernel", f"{cold[1]:.1f} s", "8 s"
+    yield "First call, from the cache", f"{statistics.median(run[1] for run in warm):.2f} s", "1 s"
+
+
+def growing() -> Iterator[Row]:
+    small = (16, 32, 32, 16)
+    for what, large in [("batch", (160, 32, 32, 16)), ("pixels", (16, 80, 128, 16))]:
+        for name, make in GROWING.items():
+            works = [Work("", name, shape, make) for shape in (large, small)]
+            ours = _growth([runtimes.ours(work, "numba") for work in works])
+            copy = _growth([runtimes.copy(work) for work in works])
+            yield f"Time at ten times the {what}: {name}", f"{ours:.1f}x", f"{1.2 * max(10, copy):.1f}x"
+
+
+def _growth(jobs: list) -> float:
+    large, small = (statistics.median(timeit.repeat(job, number=1, repeat=31)) for job in jobs)
+    return large / small
+
+
+def scratch_memory() -> Iterator[Row]:
+    """The peak of traced memory, less the arrays that are handed back or kept: y, dx and the copy of x."""
+    for batch in (32, 320):
+        layer, x, dy = Work("", "", (batch, 32, 32, 16), GROWING["convolution"]).set_up()
+        sys.modules["course.kernels.memory"]._spare.clear()
+        tracemalloc.start()
+        results = layer.forward(x), layer.backward(dy)
+        scratch = tracemalloc.get_traced_memory()[1] - x.nbytes - sum(result.nbytes for result in results)
+        tracemalloc.stop()
+        yield f"Convolution's scratch memory at batch {batch}", f"{scratch / 1e6:.1f} MB", "the same for both"
+
+
+def leaking() -> Iterator[Row]:
+    step, sizes = runtimes.ours(STEP, "numba"), []
+    for count in (200, 1000):
+        timeit.timeit(step, number=count)
+        sizes.append(psutil.Process().memory_info().rss)
+    yield "Growth of resident memory over 1,000 steps", f"{(sizes[1] - sizes[0]) / 1e6:.1f} MB", "none"
+
+
+def sharing() -> Iterator[Row]:
+    def seconds(count: int) -> float:
+        start = time.perf_counter()
+        processes = [subprocess.Popen([sys.executable, "-c", TRAIN], cwd=Path(__file__).parent) for _ in range(count)]
+        if any([process.wait() for process in processes]):  # noqa: C419 (wait for them all)
+            raise RuntimeError("A training process failed.")
+        return time.perf_counter() - start
+
+    ratio = seconds(4) / sum(seconds(1) for _ in range(4))
+    yield "Four processes training at once, against in turn", f"{ratio:.2f}x", "1.3x"
