@@ -9,6 +9,7 @@ import argparse
 import json
 import os
 import secrets
+import shutil
 import socket
 import subprocess
 import sys
@@ -24,6 +25,10 @@ from typing import Any, NamedTuple
 import psutil
 import requests
 import websocket
+
+from course.classroom.names import find_lessons
+from course.errors import CourseError
+from course.paths import bundled
 
 PATIENCE = 600  # seconds
 PROBE = """import os, resource, course.kernels as kernels
@@ -92,6 +97,8 @@ def running_hub(folder: Path, students: list[str]) -> Iterator[tuple[Hub, psutil
         process = psutil.Popen(command, cwd=folder, env=env, stdout=output, stderr=subprocess.STDOUT)
     try:
         wait_until(lambda: process.poll() is not None or b"JupyterHub is now running" in log.read_bytes())
+        if process.poll() is not None:
+            raise RuntimeError("The hub did not start. The end of its log is above.")
         yield hub, process
     except Exception:
         print(log.read_text(encoding="utf-8")[-4000:], file=sys.stderr)
@@ -132,10 +139,8 @@ def log_in(hub: Hub, student: str) -> float:
 def run_lesson(hub: Hub, student: str, lesson: str, start_s: float) -> Result:
     """Open the student's own copy, start a kernel, and run every cell."""
     api = f"user/{student}/api"
-    [name] = [file["name"] for file in hub.ask("GET", f"{api}/contents")["content"] if file["name"].startswith(lesson)]
-    cells = [
-        cell for cell in hub.ask("GET", f"{api}/contents/{name}")["content"]["cells"] if cell["cell_type"] == "code"
-    ]
+    notebook = hub.ask("GET", f"{api}/contents/{lesson}")["content"]
+    cells = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
     began = time.monotonic()
     kernel_id = hub.ask("POST", f"{api}/kernels", {"name": "python3"})["id"]
     url, header = f"ws://{hub.address}/{api}/kernels/{kernel_id}/channels", {"Authorization": f"token {hub.token}"}
@@ -168,6 +173,14 @@ def rehearse(count: int, lesson: str) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--students", type=int, default=8)
-    parser.add_argument("--lesson", default="06", help="its two digits")
+    parser.add_argument("--lesson", default="06", help="a number or a name")
     options = parser.parse_args()
-    rehearse(options.students, options.lesson)
+    try:
+        [path] = find_lessons(bundled("notebooks"), ".ipynb", [options.lesson])
+    except CourseError as error:
+        parser.error(str(error))
+    if options.students < 1:
+        parser.error("--students must be 1 or more.")
+    if not shutil.which("configurable-http-proxy"):
+        parser.error("The hub needs its proxy on PATH. Run: npm install -g configurable-http-proxy")
+    rehearse(options.students, path.name)
