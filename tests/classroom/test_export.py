@@ -24,6 +24,8 @@ LESSON = """
 print("<b>", 6 * 7)
 """
 
+each_lesson = pytest.mark.parametrize("path", sorted(SOLUTIONS.glob("*.ipynb")), ids=lambda path: path.stem)
+
 
 def text_page(*sources, published=()):
     return lesson_html(v4.new_notebook(cells=[v4.new_markdown_cell(source) for source in sources]), published)
@@ -99,23 +101,27 @@ def test_a_progress_bar_leaves_its_last_state():
     assert "<pre>a\n100%\n</pre>" in output_page(v4.new_output("stream", text="a\n\r1%\r\x1b[32m100%\n"))
 
 
-@pytest.mark.parametrize("path", sorted(SOLUTIONS.glob("*.ipynb")), ids=lambda path: path.stem)
+@each_lesson
 def test_every_formula_of_the_course_renders(path):
     cells = [cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "markdown"]
     assert "$" not in text_page(*cells)
 
 
 @pytest.mark.slow
-def test_a_real_page_is_whole_on_a_phone_with_no_network(tmp_path):
-    assert main(["export", "06", "--output", str(tmp_path)]) == 0
+@each_lesson
+def test_a_real_page_is_whole_on_a_phone_with_no_network(tmp_path, path):
+    assert main(["export", path.stem, "--output", str(tmp_path)]) == 0
     with chromium(width=360, height=740) as page:
         asked = []
         page.on("request", lambda request: asked.append(request.url))
         page.goto((tmp_path / "index.html").as_uri())
         page.locator(".lessons a").click()
-        page.wait_for_url("**/06_argmax_routing.html")
+        page.wait_for_url(f"**/{path.stem}.html")
         assert [url for url in asked if not url.startswith(("file:", "data:"))] == []
         assert page.evaluate("document.documentElement.scrollWidth") == 360
-        assert page.locator("math").first.bounding_box()["width"] > 0
+        assert all(formula.bounding_box()["width"] > 0 for formula in page.locator("main > * > .math math").all())
         assert page.get_by_text("A still picture").count() > 0
+        assert page.get_by_text("there is a control here").count() == 0
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        links = page.evaluate("[...document.links].filter(a => a.protocol == 'file:').map(a => a.pathname)")
+        assert {Path(link).name for link in links} <= {"index.html", f"{path.stem}.html"}
