@@ -43,10 +43,10 @@ def error_bars(errors: Mapping[str, Mapping[str, float]]) -> Figure:
     page, _ = figure(len(errors), height=270, sharex=True)
     for ax, (title, found) in zip(page.axes, errors.items(), strict=True):
         heights = np.maximum(list(found.values()), 2e-12)
-        for name, error in zip(found, heights, strict=True):
+        for place, (name, error) in enumerate(zip(found, heights, strict=True)):
             fails = not error < TOLERANCE
             ax.barh(name, error, color=WRONG if fails else FORWARD)
-            ax.text(error * 2, name, "fails" if fails else "passes", va="center")
+            ax.text(error * 2, place, "fails" if fails else "passes", va="center")
         ax.axvline(TOLERANCE, color=MUTED, linestyle="--")
         ax.set(xscale="log", xlim=(1e-12, 300), xlabel="relative error", ylabel="gradient of")
         ax.set_xticks([1e-10, TOLERANCE, 1])
