@@ -1,0 +1,8 @@
+"""Lesson 00: does everything work here?"""
+
+from course.doctor import doctor
+from course.lessons.start import exercises as exercises
+from course.lessons.start.explorers import memory_explorer, pixel_explorer, same_numbers
+from course.lessons.start.predictions import predict_reshape, predict_view
+
+__all__ = ["doctor", "memory_explorer", "pixel_explorer", "predict_reshape", "predict_view", "same_numbers"]
