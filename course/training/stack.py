@@ -23,6 +23,7 @@ class Stack(Layer):
     """The part of `Sequential` that makes it a layer."""
 
     _is_model = True
+    _inferring = False  # set on the twin whose `forward` stands in for `predict`
 
     def __init__(self, layers: Iterable[Layer] = (), seed: int = 0) -> None:
         super().__init__(seed=seed)
@@ -56,7 +57,7 @@ class Stack(Layer):
         with kernels.one_blas_thread:
             for i, layer in enumerate(self.layers):
                 with self._at(i):
-                    x = layer.forward(x)
+                    x = layer.predict(x) if self._inferring else layer.forward(x)
         return x
 
     def backward(self, dy: Array) -> Array:
@@ -70,10 +71,7 @@ class Stack(Layer):
         """The outputs in inference mode, worked out a batch at a time."""
         outputs: list[Array] = []
         for start in range(0, len(x), whole("batch_size", batch_size)):
-            y = x[start : start + batch_size]
-            for i, layer in enumerate(self.layers):
-                with self._at(i):
-                    y = layer.predict(y)
+            y = self._predict_batch(x[start : start + batch_size])
             check_size("The output", (len(x), *y.shape[1:]), y.dtype)
             outputs.append(y)
         return np.concatenate(outputs)
@@ -102,6 +100,17 @@ class Stack(Layer):
 
     def __repr__(self) -> str:
         return f"{self.name}({self.layers!r}, seed={self.seed})"
+
+    def _predict_batch(self, x: Array) -> Array:
+        """A subclass that adds to `forward` and has no `predict` of its own makes the same addition in inference."""
+        if type(self).forward is not Stack.forward and type(self).predict is Stack.predict:
+            twin = self._twin()
+            twin._inferring = True
+            return twin.forward(x)
+        for i, layer in enumerate(self.layers):
+            with self._at(i):
+                x = layer.predict(x)
+        return x
 
     def _collect(self, kind: str) -> Arrays:
         return Arrays(
