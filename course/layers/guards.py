@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
 from functools import wraps
 from types import SimpleNamespace
@@ -10,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from course.arguments import Array, Shape, float_dtype, floats, numbers, shape_of, working_dtype
-from course.errors import ForwardPassNotRun, ShapeError
+from course.arguments import Array, Shape, check_size, float_dtype, floats, numbers, shape_of, working_dtype
+from course.errors import ArgumentError, ForwardPassNotRun, ShapeError
 
 if TYPE_CHECKING:
     from course.layers.base import Layer
@@ -32,6 +33,10 @@ def guarded(method: Method, guard: Method) -> Method:
 
 def build(layer: Layer, method: Method, input_shape: Shape, dtype: DTypeLike = np.float32, rng: Any = None) -> None:
     shape, dtype = shape_of("input_shape", input_shape), float_dtype(dtype)
+    try:
+        inspect.signature(method).bind(layer, shape, dtype, rng)
+    except TypeError:
+        raise ArgumentError(f"{layer.name} needs the method to read build(self, input_shape, dtype, rng).") from None
     layer.built = False
     layer._check(shape)
     layer.rng = np.random.default_rng(layer.seed if rng is None else rng)
@@ -95,7 +100,10 @@ def _cast(layer: Layer, array: Array, dtype: np.dtype) -> Array:
     """A student's layer gets a copy, which it may keep or write into. A model leaves casting to its layers."""
     if layer._is_model:
         return array
-    return floats("The input", array, dtype) if layer._ours else np.array(array, dtype, order="C")
+    if layer._ours:
+        return floats("The input", array, dtype)
+    check_size("The input", array.shape, dtype)
+    return np.array(array, dtype, order="C")
 
 
 def _run(layer: Layer, method: Method, name: str, array: Array, options: dict[str, Any]) -> Array:

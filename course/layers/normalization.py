@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from course import ops
-from course.arguments import Array, Shape, real
+from course.arguments import Array, Shape, floats, real
 from course.errors import ShapeError
 from course.layers.simple import SameShape
 from course.ops import channels
@@ -36,8 +36,9 @@ class BatchNormalization(SameShape):
         return gradients.dx
 
     def predict(self, x: Array) -> Array:
-        scale = self.params["gamma"] / np.sqrt(self.state["variance"] + self.epsilon)
-        return channels.scale_shift(channels.scale_shift(x, 1, -self.state["mean"]), scale, self.params["beta"])
+        own = {key: floats(key, value, x.dtype, x.shape[-1:]) for key, value in (self.params | self.state).items()}
+        scale = own["gamma"] / np.sqrt(own["variance"] + self.epsilon)
+        return channels.scale_shift(channels.scale_shift(x, 1, -own["mean"]), scale, own["beta"])
 
     def _check(self, input_shape: Shape) -> None:
         if len(input_shape) < 2:

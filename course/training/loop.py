@@ -71,7 +71,7 @@ def fit(
             if history.stopped:
                 return
             chosen = order[start : start + batch_size]
-            batch = x[chosen] if augment is None else augment(x[chosen], model._shuffler)
+            batch = x[chosen] if augment is None else _augmented(augment, x[chosen], model._shuffler)
             done = _watched_step(model, batch, y[chosen], history)
             tally.add(done.loss, done.prediction, y[chosen])
             history._record_batch(done.loss, done.learning_rate, done.gradient_norm)
@@ -98,7 +98,7 @@ def evaluate(model: Sequential, x: Array, y: Array, batch_size: int = 128) -> Ev
     for start in range(0, len(x), whole("batch_size", batch_size)):
         prediction, target = model.predict(x[start : start + batch_size], batch_size), y[start : start + batch_size]
         with np.errstate(all="ignore"):
-            tally.add(float(loss(prediction, target)[0]), prediction, target)
+            tally.add(float(step.apply_loss(loss, prediction, target)[0]), prediction, target)
     return tally.result()
 
 
@@ -115,6 +115,15 @@ def checked_data(model: Sequential, x: ArrayLike, y: ArrayLike) -> tuple[Array, 
     if not model.built:
         model.build(x.shape, working_dtype(x))
     return x, y
+
+
+def _augmented(augment: Augment, batch: Array, rng: np.random.Generator) -> Array:
+    if isinstance(augment, type) or not callable(augment):
+        raise ArgumentError(f"augment must be a function (batch, rng), or a data.Augmenter(...), but got {augment!r}.")
+    result = augment(batch, rng)
+    if np.shape(result)[:1] != batch.shape[:1]:
+        raise ShapeError(f"augment must return the batch's {len(batch)} samples, but gave shape {np.shape(result)}.")
+    return result
 
 
 def _watched_step(model: Sequential, x: Array, y: Array, history: History) -> step.Step:

@@ -41,7 +41,7 @@ def train(model: Sequential, x: ArrayLike, y: ArrayLike, watch: bool = False) ->
         outputs = [x]
         for _, layer in leaves:
             outputs.append(layer.forward(outputs[-1]))
-        value, dy = loss(outputs[-1], np.asarray(y))
+        value, dy = apply_loss(loss, outputs[-1], y)
         gradients = [dy]
         for _, layer in reversed(leaves):
             gradients.append(layer.backward(gradients[-1]))
@@ -59,6 +59,14 @@ def compiled(model: Sequential) -> tuple[Optimizer, Loss]:
         )
     refuse_double_softmax(model, model.loss)  # a layer may have been added since
     return model.optimizer, model.loss
+
+
+def apply_loss(loss: Loss, prediction: Array, target: ArrayLike) -> tuple[float, Array]:
+    """The loss gets copies, since a student's own may well write into them."""
+    result = loss(prediction.copy(), np.array(target))
+    if not isinstance(result, tuple | list) or len(result) != 2:
+        raise ArgumentError(f"A loss must return the pair (value, gradient), but this one gave {result!r:.60}.")
+    return result[0], result[1]
 
 
 def refuse_double_softmax(model: Sequential, loss: Loss) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from course.arguments import Array
 from course.errors import ArgumentError
 from course.layers import Layer
+from course.training.step import apply_loss
 
 TOLERANCE = 1e-5  # relative
 ROUNDING = 100 * np.finfo(np.float64).eps  # how wrong an output may be, relative to its size
@@ -30,7 +31,7 @@ class Probe:
                 f"Two copies of {layer.name} gave different outputs, so its slopes cannot be measured.\n"
                 "Draw its random numbers from self.rng."
             )
-        upstream: Any = (0.0, rng.standard_normal(self.y.shape)) if loss is None else loss(self.y, target)
+        upstream: Any = (0.0, rng.standard_normal(self.y.shape)) if loss is None else apply_loss(loss, self.y, target)
         self.value, self.dy = upstream
         self.arrays = {"x": x, **layer.params}
         self.gradients = {"x": twin.backward(self.dy)} | {key: np.asarray(g) for key, g in twin.grads.items()}
@@ -59,8 +60,10 @@ class Probe:
         for moved in (before + move, before - move):
             array.flat[entries] = moved
             y = self._forward()[1]
-            rise = np.sum((y - self.y) * self.dy) if self.loss is None else self.loss(y, self.target)[0] - self.value
-            rises.append(float(rise))
+            if self.loss is None:
+                rises.append(float(np.sum((y - self.y) * self.dy)))
+            else:
+                rises.append(float(apply_loss(self.loss, y, self.target)[0] - self.value))
         array.flat[entries] = before
         return (rises[0] - rises[1]) / (2 * step), (rises[0] + rises[1]) / step
 
