@@ -43,13 +43,13 @@ class EarlyStopping(Callback):
         self.best_epoch = 0  # counted from 1
 
     def on_train_begin(self, model: Sequential, history: History) -> None:
-        self.best_epoch, self._waited, self._to_beat = 0, 0, math.inf
+        self.best_epoch, self._waited, self._lowest, self._to_beat = 0, 0, math.inf, math.inf
         self._best: dict[str, Array] = {}
 
     def on_epoch_end(self, model: Sequential, history: History) -> None:
-        *earlier, loss = history.val_loss
-        if loss < min(earlier, default=math.inf):
-            self.best_epoch = len(history.val_loss)
+        loss = history.val_loss[-1]
+        if loss < self._lowest:
+            self.best_epoch, self._lowest = len(history.val_loss), loss
             self._best = {key: value.copy() for key, value in (model.params | model.state).items()}
         self._waited += 1
         if loss < self._to_beat:
