@@ -1,0 +1,7 @@
+"""Lesson 11: why is a network worse on new images?"""
+
+from course.lessons.generalisation import exercises as exercises
+from course.lessons.generalisation.explorers import curve_explorer, shift_explorer
+from course.lessons.generalisation.predictions import predict_leak, predict_random_labels, predict_sorted_split
+
+__all__ = ["curve_explorer", "predict_leak", "predict_random_labels", "predict_sorted_split", "shift_explorer"]

@@ -1,0 +1,219 @@
+"""The exercises of lesson 10, with their cases and known mistakes. `slip` names the mistake to make."""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from course.exercises import Case, Mistake, register
+
+
+def deviation(shape: tuple[int, ...], slope: float, slip: str = "") -> float:
+    *window, inputs, outputs = shape
+    taps = math.prod(window)
+    fan = {
+        "no_window": inputs,
+        "first_axis": shape[0],
+        "fan_out": taps * outputs,
+        "all_weights": taps * inputs * outputs,
+        "glorot": taps * (inputs + outputs) / 2,
+        "channels_first": math.prod(shape[1:]),
+        "square_window": shape[0] ** len(window) * inputs,
+    }.get(slip, taps * inputs)
+    kept = {
+        "plain_relu": 1 / 2,
+        "no_activation": 1,
+        "slope_not_squared": (1 + slope) / 2,
+        "sum_squared": (1 + slope) ** 2 / 2,
+        "no_half": 1 + slope**2,
+        "gain_inverted": 1 / (2 * (1 + slope**2)),
+    }.get(slip, (1 + slope**2) / 2)
+    return 1 / (fan * kept) if slip == "variance" else 1 / math.sqrt(fan * kept)
+
+
+register(
+    "leaky_deviation",
+    deviation,
+    cases=[
+        Case("a dense layer and plain ReLU", shape=(8, 3), slope=0.0),
+        Case("a slope of 1 changes nothing", shape=(4, 9), slope=1.0),
+        Case("a 2D convolution", shape=(3, 3, 2, 5), slope=0.0),
+        Case("an oblong window", shape=(2, 5, 4, 3), slope=0.5),
+    ],
+    random=lambda rng: Case(
+        shape=tuple(rng.integers(1, 8, rng.integers(2, 6)).tolist()), slope=int(rng.integers(10)) / 10
+    ),
+    mistakes=[
+        Mistake(name, what, question, partial(deviation, slip=name))
+        for name, what, question in [
+            ("variance", "returning the variance", "How is a deviation related to it?"),
+            ("no_window", "counting only the input channels", "How many numbers does one output add up?"),
+            ("first_axis", "taking `shape[0]` for n", "How long is a row of im2col?"),
+            ("fan_out", "counting the output channels", "Which axis of the kernel runs over the inputs?"),
+            ("all_weights", "counting the whole kernel", "Does one output use the other filters' weights?"),
+            (
+                "glorot",
+                "averaging the inputs and the outputs",
+                "That is Glorot's rule. Which does the forward sum use?",
+            ),
+            ("channels_first", "reading the kernel as `[out, in, k...]`", "Where is `out` in this course?"),
+            ("square_window", "assuming a square window", "How many cells has a 2 by 5 window?"),
+            ("plain_relu", "ignoring the slope", "How much of the mean square does the negative half keep?"),
+            ("no_activation", "ignoring the activation", "What does ReLU do to the mean square?"),
+            ("slope_not_squared", "using `1 + slope`", "If values shrink by `slope`, how do their squares shrink?"),
+            ("sum_squared", "using `(1 + slope) ** 2`", "Can one value be on both sides of zero?"),
+            ("no_half", "losing the factor 2", "What share of the values lies on each side of zero?"),
+            ("gain_inverted", "multiplying by `1 + slope ** 2`", "If more gets through, should the weights be larger?"),
+        ]
+    ],
+    hints=[
+        "Find two things: n, the number of terms in one output's sum, and the share of the mean square that is kept.",
+        "Half of the values pass unchanged. The other half are multiplied by `slope` before they are squared.",
+        "You want n × variance × share = 1. A slope of 0 must give He's rule, and a slope of 1 a variance of 1 / n.",
+    ],
+)
+
+
+def clip(grads: dict[str, NDArray], limit: float, slip: str = "") -> dict[str, NDArray]:
+    if slip == "each_value":
+        return {key: g.clip(-limit, limit) for key, g in grads.items()}
+    if slip == "each_array":
+        return {key: clip({key: g}, limit)[key] for key, g in grads.items()}
+    values = np.concatenate([g.ravel() for g in grads.values()])
+    norm = {
+        "no_root": (values**2).sum(),
+        "sum_of_norms": sum(np.linalg.norm(g) for g in grads.values()),
+        "absolute": np.abs(values).sum(),
+        "largest": np.abs(values).max(),
+        "mean_square": np.sqrt((values**2).mean()),
+    }.get(slip, np.linalg.norm(values))
+    factor = 1.0
+    if norm > limit or (slip == "always" and norm > 0):
+        factor = {"inverted": norm / limit, "unit_length": 1 / norm}.get(slip, limit / norm)
+    return {key: g * factor for key, g in grads.items()}
+
+
+def gradients(note: str, kernel: ArrayLike, bias: ArrayLike, limit: float) -> Case:
+    return Case(note, grads={"kernel": np.array(kernel, float), "bias": np.array(bias, float)}, limit=limit)
+
+
+register(
+    "clip_gradients",
+    clip,
+    cases=[
+        gradients("a norm of 5", [[3]], [-4], 2.5),
+        gradients("already short enough", [[3]], [-4], 10),
+        gradients("each is short enough, but not both", [[3]], [-4], 4.5),
+        gradients("no gradient", [[0]], [0], 1),
+        gradients("a norm below 1", [[0.3]], [0.4], 0.1),
+        gradients("a matrix", [[1, -2], [2, 4]], [0, 12], 2),
+    ],
+    random=lambda rng: gradients("", rng.integers(-5, 6, (2, 3)), rng.integers(-5, 6, 3), int(rng.integers(1, 30)) / 2),
+    mistakes=[
+        Mistake(name, what, question, partial(clip, slip=name))
+        for name, what, question in [
+            ("each_value", "clipping each number by itself", "Does the gradient still point the same way?"),
+            ("each_array", "clipping each array by its own norm", "Do the layers keep their proportions?"),
+            ("always", "rescaling short gradients too", "What should happen to one that is within the limit?"),
+            ("no_root", "using the sum of squares as the norm", "How long is the vector (3, 4)?"),
+            ("sum_of_norms", "adding the arrays' norms", "Is the vector (3, 4) of length 7?"),
+            ("absolute", "adding absolute values", "What does Pythagoras add?"),
+            ("largest", "taking the largest value for the norm", "Do the other entries add no length?"),
+            ("mean_square", "averaging the squares", "Is a length made from their mean, or their sum?"),
+            ("inverted", "multiplying by `norm / limit`", "Should a long gradient grow?"),
+            ("unit_length", "scaling to a length of 1", "How long should the result be?"),
+        ]
+    ],
+    hints=[
+        "Imagine all the arrays laid end to end as one vector. How long is it?",
+        "One factor multiplies every array. It is never above 1, and it must survive a norm of 0.",
+    ],
+)
+
+
+class Gradients(NamedTuple):
+    dx: NDArray
+    dgamma: NDArray
+    dbeta: NDArray
+
+
+def norm_backward(x: NDArray, dy: NDArray, gamma: NDArray, epsilon: float, slip: str = "") -> Gradients:
+    others = tuple(range(x.ndim - 1))
+    axes = {"batch_axis_only": (0,), "all_axes": None}.get(slip, others)
+    variance = x.var(axes, ddof=int(slip == "unbiased"))
+    sigma = {"no_epsilon": np.sqrt(variance), "epsilon_outside": np.sqrt(variance) + epsilon}.get(
+        slip, np.sqrt(variance + epsilon)
+    )
+    z = (x - x.mean(axes)) / sigma
+    count = {"sums": 1, "batch_count": len(x)}.get(slip, x.size // variance.size)
+    through_mean = dy.sum(axes) / count * (slip not in ("direct_only", "no_mean_route"))
+    through_variance = z * (dy * z).sum(axes) / count * (slip not in ("direct_only", "no_variance_route"))
+    scale = {"no_gamma": 1 / sigma, "no_sigma": gamma, "over_variance": gamma / sigma**2}.get(slip, gamma / sigma)
+    dx = scale * (dy - through_mean - through_variance)
+    dgamma = (dy * {"dgamma_from_x": x, "dgamma_times_gamma": gamma * z}.get(slip, z)).sum(others)
+    dbeta, samples = dy.sum(others), x.size // len(gamma)
+    return {
+        "averaged": Gradients(dx, dgamma / samples, dbeta / samples),
+        "swapped": Gradients(dx, dbeta, dgamma),
+        "sums_batch_only": Gradients(dx, (dy * z).sum(0), dy.sum(0)),
+        "batch_axis_only": Gradients(dx, (dy * z).sum(0), dy.sum(0)),
+    }.get(slip, Gradients(dx, dgamma, dbeta))
+
+
+def random_batch(rng: np.random.Generator) -> Case:
+    shape = (int(rng.integers(3, 5)), *rng.integers(1, 4, rng.choice([1, 3])))
+    x, dy = rng.normal(1, 2, (2, *shape)).round(1)
+    return Case(x=x, dy=dy, gamma=rng.integers(2, 7, shape[-1]) / 4, epsilon=float(rng.choice([0.01, 0.5])))
+
+
+register(
+    "batch_norm_backward",
+    norm_backward,
+    cases=[
+        Case(
+            "one channel, and a large epsilon",
+            x=np.array([[1.0], [2], [6]]),
+            dy=np.array([[3.0], [-1], [2]]),
+            gamma=np.array([2.0]),
+            epsilon=0.5,
+        ),
+        Case(
+            "two images with two channels",
+            x=np.array([[[[1.0, 10], [4, 30]]], [[[2, 0], [9, 20]]]]),
+            dy=np.array([[[[1.0, 2], [-3, 5]]], [[[4, -1], [2, 3]]]]),
+            gamma=np.array([2.0, -0.5]),
+            epsilon=0.01,
+        ),
+    ],
+    random=random_batch,
+    mistakes=[
+        Mistake(name, what, question, partial(norm_backward, slip=name))
+        for name, what, question in [
+            ("direct_only", "treating the mean and the variance as constants", "Do they move when an input does?"),
+            ("no_mean_route", "leaving out the route through the mean", "What should a channel's `dx` sum to?"),
+            ("no_variance_route", "leaving out the route through the variance", "Which term has `z` in it?"),
+            ("no_gamma", "leaving `gamma` out of `dx`", "What is `dz`, if y = gamma z + beta?"),
+            ("no_sigma", "not dividing `dx` by sigma", "How far does z move when x does?"),
+            ("over_variance", "dividing `dx` by the variance", "What was x divided by?"),
+            ("no_epsilon", "leaving out `epsilon`", "Is your sigma the one that the forward pass used?"),
+            ("epsilon_outside", "adding `epsilon` after the root", "Where does the forward pass add it?"),
+            ("unbiased", "dividing the variance by n - 1", "What does `np.var` divide by?"),
+            ("batch_axis_only", "reducing over axis 0 alone", "In an image, which values share a channel's mean?"),
+            ("all_axes", "using one mean for all channels", "Which axis should survive?"),
+            ("sums", "summing where the formula averages", "How much of the mean is due to one input?"),
+            ("batch_count", "dividing by the batch size", "How many values has a channel of `[N, H, W, C]`?"),
+            ("dgamma_from_x", "making `dgamma` from `x`", "What does gamma multiply?"),
+            ("dgamma_times_gamma", "making `dgamma` from `dz`", "Should gamma appear in its own gradient?"),
+            ("averaged", "averaging `dgamma` and `dbeta`", "A parameter is used many times. What do branches do?"),
+            ("sums_batch_only", "summing `dgamma` and `dbeta` over axis 0 alone", "What shape has `gamma`?"),
+            ("swapped", "returning `dbeta` before `dgamma`", "Which order does the docstring give?"),
+        ]
+    ],
+    hints=[
+        "Redo the forward pass to get sigma and z. Then go back through y = gamma z + beta, as for a dense layer.",
+        "Every mean and sum runs over `axis=tuple(range(x.ndim - 1))`, and leaves one number a channel.",
+        "Once you have `dz`, the rest is `standardise_backward` with those axes.",
+    ],
+)
