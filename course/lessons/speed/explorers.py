@@ -1,0 +1,72 @@
+"""The explorers of lesson 15. Both are simulations, so they show the same on every machine."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from course.explore import Drawing, Explorer, choice, grid, row, slider, table
+from course.explore.colours import FORWARD
+
+SIDE = 8
+SCHEDULES = ("AAAABBBB", "AABBAABB", "ABABABAB", "ABBBBAAA", "AAABBBBA")
+
+
+def replay(schedule: str) -> list[tuple[str, str, int]]:
+    """Each thread in turn reads the total, or writes what it read plus 1. A step is (who, what, the total after it)."""
+    total, steps = 0, []
+    held: dict[str, int] = {}
+    for thread in schedule:
+        if thread in held:
+            total = held.pop(thread) + 1
+            steps.append((thread, f"writes {total - 1} + 1", total))
+        else:
+            held[thread] = total
+            steps.append((thread, f"reads {total}", total))
+    return steps
+
+
+def race_explorer() -> Explorer:
+    """Two threads that each add 1 twice, step by step."""
+    return Explorer(_race, schedule=choice(SCHEDULES, label="turns"), steps=slider(0, 8, 8, label="steps taken"))
+
+
+def _race(schedule: str, steps: int) -> tuple[Drawing, str]:
+    taken = replay(schedule)[:steps]
+    rows: list[tuple] = [
+        (i, what * (who == "A"), total, what * (who == "B")) for i, (who, what, total) in enumerate(taken, 1)
+    ]
+    rows += [(i + 1, "", "", "") for i in range(steps, len(schedule))]
+    scene = table(["step", "what thread A does", "the shared total", "what thread B does"], rows)
+    writes, total = sum(what.startswith("writes") for _, what, _ in taken), taken[-1][2] if taken else 0
+    verdict = (
+        f"Lost: {writes - total}. Find the write that used a stale read." if total < writes else "Nothing is lost."
+    )
+    return scene, f"Additions finished: {writes}. The total: {total}. {verdict}"
+
+
+def cache_explorer(cache_misses: Callable[..., ArrayLike]) -> Explorer:
+    """A walk over an 8 by 8 matrix, with the reads that `cache_misses` says must wait for memory."""
+    addresses = np.arange(SIDE * SIDE).reshape(SIDE, SIDE)
+
+    def draw(walk: np.ndarray, line: int, capacity: int) -> tuple[Drawing, str]:
+        order = walk.ravel()
+        turns = np.argsort(order).reshape(SIDE, SIDE)
+        missed = np.asarray(cache_misses(order.copy(), line, capacity), dtype=bool)[turns]
+        labels = np.where(missed, "miss", "hit")
+        scene = row(
+            grid(turns + 1, "the order of reading, and the cache lines", name="order", cell=38),
+            grid(missed, "what each read finds", labels=labels, faded=~missed, cell=38),
+        )
+        for start in range(0, SIDE * SIDE, line):
+            scene.outline(("order", *divmod(start, SIDE)), (1, line), FORWARD)
+        return scene, f"{missed.sum()} of {missed.size} reads miss. Each green frame is one line, fetched as a whole."
+
+    tiles = addresses.reshape(2, 4, 2, 4).transpose(0, 2, 3, 1)
+    walks = {"along rows": addresses, "down columns": addresses.T, "down columns, in tiles": tiles}
+    return Explorer(
+        draw,
+        walk=choice(walks),
+        line=choice([2, 4, 8], 4, label="numbers a line"),
+        capacity=slider(1, 8, 4, label="lines kept"),
+    )

@@ -1,0 +1,41 @@
+"""The predictions of lesson 15. Each answer holds on any machine, whatever its clock then shows."""
+
+from collections.abc import Callable
+
+from course.explore import Prediction
+
+
+def predict_python_threads(experiment: Callable[[], object]) -> Prediction:
+    return Prediction(
+        "We give two images to the plain Python loops: first both to one thread, and then one each to two threads. "
+        "With two idle cores, what should we expect of two threads?",
+        ["A quarter of the time", "Half the time", "No gain"],
+        answer="No gain",
+        reason="Standard Python has a global interpreter lock, the GIL: only one thread at a time may run Python code. "
+        "The two take turns, and a difference below is the cost of that, or noise. Compiled code can let go of the "
+        "lock, which is what `nogil=True` asked for.",
+        result=experiment,
+    )
+
+
+def predict_race(experiment: Callable[[], object]) -> Prediction:
+    return Prediction(
+        "Two threads add into the same `dw`, with no lock. Every term is 1. What can its entries come to?",
+        ["Always the right count", "The right count or less", "The right count or more", "Nothing: Python raises"],
+        answer="The right count or less",
+        reason="One thread can overwrite what the other has just added. How often depends on timing. With one core or "
+        "a busy machine the threads may never meet, and the table then shows no loss. The bug is there all the same.",
+        result=experiment,
+    )
+
+
+def predict_order(experiment: Callable[[], object]) -> Prediction:
+    return Prediction(
+        "Four buffers hold the four shares of dW, and no update was lost. We add them up in all 24 orders. "
+        "How do the totals compare?",
+        ["All are identical", "Some differ in their last digits", "Some differ in their first digit"],
+        answer="Some differ in their last digits",
+        reason="Each addition rounds, so (a + b) + c need not equal a + (b + c). If the buffers are added as their "
+        "threads finish, the same seed can give different bits on each run.",
+        result=experiment,
+    )
