@@ -21,7 +21,7 @@ from course import data, explore, layers, ops
 from course.exercises import check, progress, working
 from course.lessons import convolution as lesson
 
-photo = data.photo("camera")[40:340:2, 120:420:2, 0].astype(float)
+photo = data.photo("camera")[52:472:3, 70:490:3, 0].astype(float)
 lesson.three_filters(photo)
 
 # %% [markdown]
@@ -89,21 +89,21 @@ lesson.kernel_explorer(photo)
 #
 # A colour image has three channels, so one **filter** has a slice of weights for each: `[KH, KW, C]`. It does not slide
 # along the channels. It covers them all, and **adds their results into one map**, along with one bias. This filter
-# averages each channel, and takes red minus twice green.
+# averages each channel, and takes red minus green minus blue.
 
 # %%
 coffee = data.photo("coffee")[::4, ::4].astype(float)
-redness = np.ones((3, 3, 1)) / 9 * [1, -2, 0]
+redness = np.ones((3, 3, 1)) / 9 * [1, -1, -1]
 parts = [filter_2d(coffee[:, :, c], redness[:, :, c]) for c in range(3)]
 maps = {"from red": parts[0], "from green": parts[1], "from blue": parts[2], "their sum": sum(parts)}
 explore.column(explore.picture(coffee, "x"), explore.images(maps, signed=True, limit=1))
 
 # %% [markdown]
-# The white of the cup is bright in the red channel too. Only the sum tells it from the red saucer.
+# The red channel alone cannot find red things: the white rim outshines the saucer there. The sum can.
 #
 # A layer holds a **bank** of $F$ filters, as a kernel `[KH, KW, C, F]` and a bias `[F]`. Each filter makes one channel
-# of the output. Nobody types these weights: they start at random, as here, and are learnt. Look at how different four
-# random views of one image are.
+# of the output. Nobody types these weights: they start at random, as here, and are learnt. Under each map are its
+# filter's three slices. Does any of them pick out the saucer by chance?
 
 # %%
 layer = layers.Conv2D(4, 3)
@@ -214,6 +214,9 @@ def corner_detector():
 # %%
 check(corner_detector)
 
+# %% [markdown]
+# Look at the pale cells next to each hit. They are the near misses, which the bias has to keep below zero.
+
 # %%
 blocks = np.pad(np.kron([[1, 1, 0, 0, 1], [1, 0, 0, 1, 1], [0, 0, 1, 0, 0]], np.ones((3, 3))), 1)
 corner_kernel, corner_bias = working(corner_detector)()
@@ -264,7 +267,7 @@ dot = np.pad([[1.0]], [(5, 5), (4, 4)])
 
 def filter_the_dot():
     results = {"filter_2d": filter_2d(dot, letter), "true convolution": ops.convolve2d(dot, letter, "valid")}
-    return explore.images({"x": dot, "kernel": letter, **results}, size=150)
+    return explore.images({"x": dot, "kernel": np.pad(letter, [(1, 1), (2, 2)]), **results}, size=150)
 
 
 lesson.predict_dot(filter_the_dot)
@@ -272,9 +275,9 @@ lesson.predict_dot(filter_the_dot)
 # %% [markdown]
 # ## Full, same, valid (homework)
 #
-# Three amounts of padding have names. **Valid** has none. **Same** keeps the size, with $k - 1$ zeros in all; for an
-# even $k$, our layers put the odd one at the end. **Full** has $k - 1$ on each side, and so includes every window that
-# touches the signal at all. `np.convolve` is a true convolution, so we hand it `w` reversed.
+# Three amounts of padding have names. **Valid** has none. **Same** keeps the size at stride 1, with $k - 1$ zeros in
+# all; for an even $k$, our layers put the odd one at the end. **Full** has $k - 1$ on each side, and so includes every
+# window that touches the signal at all. `np.convolve` is a true convolution, so we hand it `w` reversed.
 
 # %%
 modes = {mode: filter_1d(np.pad(signal, pad), w) for mode, pad in {"full": 2, "same": 1, "valid": 0}.items()}
@@ -352,6 +355,7 @@ progress("convolution")
 # %% tags=["teacher"]
 assert filter_1d(signal, w).tolist() == [0, 4, 4, 0, 0, -3, -3, 0]
 assert np.allclose(sum(parts), ops.conv(coffee[None], redness[..., None])[0, :, :, 0])
+assert sum(parts)[70:80, 60:70].mean() > 0.05 > -0.3 > sum(parts)[5:8, 65:80].mean()  # saucer, rim
 assert y.shape == (98, 148, 4) and sum(values.size for values in layer.params.values()) == 112
 assert np.allclose(small[1:33, 1:50], y[2::3, 2::3]) and small.shape == (34, 50, 4)
 assert strided(np.vstack([np.ones((5, 6)), np.full(6, 100)]), np.ones((3, 3)), 2).tolist() == [[9, 9], [9, 9]]

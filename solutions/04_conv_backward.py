@@ -27,7 +27,7 @@ lesson.stamps()
 
 # %% [markdown]
 # The gradient that arrives is zero but for four numbers. The one that is sent back holds four copies of the kernel,
-# and where two of them cross there is a 4. Why?
+# and where a copy made of 1s meets one made of 3s, there are 4s. Why?
 #
 # ## A signal by hand (core)
 #
@@ -165,8 +165,8 @@ def round_trip():
 lesson.predict_round_trip(round_trip)
 
 # %% [markdown]
-# Fold a matrix of ones, and each pixel counts the windows that cover it. That is the number of routes by which it can
-# get a gradient. Set `k` to 3 and the stride to 2, and remember the pattern: it returns in lesson 13. Which `k` makes
+# By how many routes can a pixel get its gradient? To count them, we fold a matrix of ones.
+# Set `k` to 3 and the stride to 2, and remember the pattern: it returns in lesson 13. Which `k` makes
 # the middle even again? Which settings leave pixels with no gradient at all?
 
 # %%
@@ -233,7 +233,8 @@ check(conv_gradients)
 # ## Learning a filter (homework)
 #
 # Now put `dW` to work. Someone has filtered colour noise with a hidden 5×5 filter, and we see only the input and the
-# output. Start from zero weights, and take small steps against the gradient of the mean squared error.
+# output. (A filter has three channels, so we can draw it in colour.)
+# Start from zero weights, and take small steps against the gradient of the mean squared error.
 #
 # Tutorials warn that a layer never learns if its columns are in the `c, kh, kw` order of lesson 03 while its kernel is
 # in ours. To test that, each pass gets a column order of its own.

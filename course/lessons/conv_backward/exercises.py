@@ -43,6 +43,15 @@ def assigns(cols: NDArray, shape: Shape, k: int, stride: int, pad: int) -> NDArr
     return scatter(cols, shape, k, stride, pad, assign=True)[pad : pad + shape[0], pad : pad + shape[1]]
 
 
+def assigns_by_weight(cols: NDArray, shape: Shape, k: int, stride: int, pad: int) -> NDArray:
+    """`=` in a loop over kh and kw, which leaves each pixel with its first window's entry."""
+    windows = cols.reshape(outputs(shape[0], k, stride, pad), -1, k, k, shape[2])
+    padded = np.zeros((shape[0] + 2 * pad, shape[1] + 2 * pad, shape[2]))
+    for kh, kw in np.ndindex(k, k):
+        padded[kh::stride, kw::stride][: windows.shape[0], : windows.shape[1]] = windows[:, :, kh, kw]
+    return padded[pad : pad + shape[0], pad : pad + shape[1]]
+
+
 def averages(cols: NDArray, *geometry: Any) -> NDArray:
     return col2im(cols, *geometry) / np.maximum(col2im(np.ones(cols.shape), *geometry), 1)
 
@@ -107,6 +116,12 @@ register(
             "assigning instead of adding",
             "What should a pixel in two windows receive? With index arrays even `+=` assigns: see `np.add.at`.",
             assigns,
+        ),
+        Mistake(
+            "assigns_by_weight",
+            "assigning instead of adding, one column of `cols` at a time",
+            "Can two columns hold copies of the same pixel? What should it receive then?",
+            assigns_by_weight,
         ),
         Mistake(
             "averages",

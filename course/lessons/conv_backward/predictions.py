@@ -6,10 +6,10 @@ from course.explore import Prediction
 
 
 def predict_round_trip(experiment: Callable[[], object]) -> Prediction:
-    counted = "each pixel times a whole number, which is 9 in the middle"
+    counted = "9 times the image, but less at its border"
     return Prediction(
         "Unfold an image into 3×3 windows at stride 1, and fold the result straight back. What do you get?",
-        ["the image itself", "a blurred image", "exactly 9 times the image", counted],
+        ["the image itself", "a blurred image", counted, "9 times the image, everywhere"],
         answer=counted,
         reason="Every copy of a pixel returns to that pixel, so nothing blurs. The copies add up, one for each window "
         "that covers it: 9 in the middle, but only 1 in a corner. So col2im is not the inverse of im2col.",

@@ -32,7 +32,7 @@ def window_explorer() -> Explorer:
 def _draw_window(kernel: NDArray, cell: Cell) -> tuple[Drawing, str]:
     y, window = apply(BLOCK, kernel), BLOCK[cell.row : cell.row + 3, cell.column : cell.column + 3]
     products = window * kernel
-    above = row(grid(BLOCK, "x", name="x", limit=8, cell=32), grid(y, "y", name="y", cell=32), gap=90)
+    above = row(grid(BLOCK, "x", name="x", limit=8, cell=32), grid(y, "y", name="y", cell=42), gap=70)
     below = row(
         grid(window, "window", name="window", limit=8, cell=32),
         "×",

@@ -30,7 +30,7 @@ def bank(kernel: NDArray, y: NDArray) -> Drawing:
         column(
             picture(y[:, :, f], f"y[:, :, {f}]", signed=True, size=180),
             row(*(grid(kernel[:, :, c, f], limit=abs(kernel).max(), cell=16) for c in range(3)), gap=8),
-            text(f"kernel[:, :, :, {f}]", size=13),
+            text("red, green, blue", size=13),
             gap=8,
         )
         for f in range(kernel.shape[-1])

@@ -7,7 +7,7 @@ from course.explore import Prediction
 
 def predict_parameters(experiment: Callable[[], object]) -> Prediction:
     return Prediction(
-        "This layer has four 3×3 filters, and reads a 100×150 colour photograph. How many parameters has it?",
+        "This layer has four 3×3 filters, and reads a 100×150 colour photograph. How many parameters does it have?",
         ["40", "108", "112", "more than a million"],
         answer="112",
         reason="A filter has 3 × 3 weights for each of 3 channels, and one bias: (27 + 1) × 4. The size of the image "
