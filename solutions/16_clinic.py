@@ -220,7 +220,7 @@ explore.inspector(patient.model, patient.validation.x, patient.validation.y)
 # | a convolution | Which is wrong: its output, its dW or its dx? | rung 1, `gradient_check(model.layers[3], x)` |
 # | the pooling | When every input ties, does `dx` sum to what `dy` does? | `model.layers[1]`, `np.ones((1, 4, 4, 1))` |
 # | the loss | Is it finite for scores of 1,000? | `model.loss(scores, labels)` |
-# | the data | Has it seen the validation images? | `patient.train`, `patient.validation`, the homework |
+# | the data | Has it seen the validation images? | `patient.train`, `patient.validation`, lesson 11 |
 # | the step size | Does it learn with smaller steps? | the cell below |
 
 # %%
@@ -246,28 +246,44 @@ patient.diagnose()
 # %% [markdown]
 # ## Two more instruments (homework)
 #
-# ### Exercise: find the leak
+# ### Exercise: compare with a twin
 #
-# No test of the network can find a fault in the data. Mark each validation image that has an exact copy, equal in
-# every pixel, anywhere in the training set.
+# When you have a version that you trust, compare the two layer by layer. The catch is that errors travel: one wrong
+# layer spoils every output after it, and every gradient before it. So give both layers of a pair what the **trusted**
+# network has there, in both passes. Mark a suspect if its output, its `dx` or any of its `grads` differs from its
+# twin's, by `np.allclose`.
 
 
 # %%
-def seen_before(train, validation):
-    """M booleans, for train [N, H, W, C] and validation [M, H, W, C]."""
+def twin_test(suspects, trusted, x, dy):
+    """One boolean a layer, True if it is at fault. The two lists of layers have the same weights."""
     ### BEGIN SOLUTION
-    return np.array([(train == image).all(axis=(1, 2, 3)).any() for image in validation])
+    pairs, agrees = list(zip(suspects, trusted, strict=True)), []
+    for suspect, twin in pairs:
+        theirs, x = suspect.forward(x), twin.forward(x)
+        agrees.append(np.allclose(theirs, x))
+    for i, (suspect, twin) in reversed(list(enumerate(pairs))):
+        theirs, dy = suspect.backward(dy), twin.backward(dy)
+        agrees[i] &= np.allclose(theirs, dy)
+        agrees[i] &= all(np.allclose(suspect.grads[key], twin.grads[key]) for key in twin.grads)
+    return [not each for each in agrees]
     ### END SOLUTION
 
 
 # %%
-check(seen_before)
+check(twin_test)
+
+# %% [markdown]
+# Textbook cases start from the same weights, so the healthy one is a twin. Here is one pooling fault, tried on noise
+# and on digits. Why does only one of them expose it?
 
 # %%
-leaky = lesson.textbook_case("leaked validation")
-seen = np.asarray(working(seen_before)(leaky.train.x, leaky.validation.x), dtype=bool)
-right = leaky.model.predict(leaky.validation.x).argmax(axis=1) == leaky.validation.y
-print(f"{right[seen].mean():.0%} right on {seen.sum()} copies, {right[~seen].mean():.0%} on {(~seen).sum()} others.")
+examine, tying = working(twin_test), lesson.textbook_case("argmax by equality")
+blamed = {}
+for name, images in {"noise": rng.normal(size=(2, 28, 28, 1)), "digits": healthy.train.x[:2]}.items():
+    pair = (p.untrained().astype(np.float64).layers for p in (tying, healthy))
+    blamed[name] = np.flatnonzero(examine(*pair, images, rng.normal(size=(2, 10)))).tolist()
+print("Layers at fault:", blamed)
 
 # %% [markdown]
 # ### Exercise: one test for three bugs
@@ -344,9 +360,10 @@ assert gradient_check(Hoarder(), sample).passed and hoarder.grads["kernel"].toli
 shifted = lesson.textbook_case("window offset")
 failed = [[i for i, rung in enumerate(climb(p).rungs, 1) if not rung.passed] for p in (healthy, shifted, assigning)]
 assert failed == [[], [1], [2]]
+leaky = lesson.textbook_case("leaked validation")
 scores = [p.history.val_accuracy[-1] for p in (healthy, shifted, assigning)]
 assert min(scores) > 0.85 and np.ptp(scores) < 0.05 and leaky.history.val_accuracy[-1] > max(scores)
-assert seen.mean() > 0.5 and abs(healthy.history.batch_loss[0] - np.log(10)) < 0.3
+assert blamed == {"noise": [], "digits": [1]} and abs(healthy.history.batch_loss[0] - np.log(10)) < 0.3
 
 # %% tags=["teacher"]
 large, zero, hasty = (lesson.textbook_case(f).history for f in ("large weights", "zero weights", "learning rate"))

@@ -1,13 +1,14 @@
 """The exercises of lesson 16, with their cases and known mistakes."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from course.exercises import Case, Mistake, register
-from course.layers import Layer
+from course.layers import Layer, ReLU
 
 
 class Suspect(Layer):
@@ -150,95 +151,155 @@ register(
 )
 
 
-def seen_before(train: NDArray, validation: NDArray) -> NDArray:
-    known = {image.tobytes() for image in train}
-    return np.array([image.tobytes() in known for image in validation])
+class Stage(Layer):
+    """y = x * kernel, with one entry of `wrong` ("y", "dx", "kernel" or "bias") off by `by`."""
+
+    def __init__(self, weight: float, wrong: str = "", by: float = 1) -> None:
+        self.weight, self.wrong, self.by = weight, wrong, by
+
+    def build(self, input_shape: Any, dtype: Any = np.float32, rng: Any = None) -> None:
+        self.params.update(kernel=np.full(input_shape[-1], float(self.weight)), bias=np.zeros(input_shape[-1]))
+
+    def forward(self, x: NDArray) -> NDArray:
+        self.cache.x = x
+        return self._spoilt("y", x * self.params["kernel"] + self.params["bias"], x)
+
+    def backward(self, dy: NDArray) -> NDArray:
+        self.grads["kernel"] = self._spoilt("kernel", (dy * self.cache.x).sum(axis=0), dy)
+        self.grads["bias"] = self._spoilt("bias", dy.sum(axis=0), dy)
+        return self._spoilt("dx", dy * self.params["kernel"], dy)
+
+    def _spoilt(self, name: str, value: NDArray, source: NDArray) -> NDArray:
+        value.flat[-1] += self.by * source.flat[-1] * (name == self.wrong)
+        return value
 
 
-def matching(same: Callable[..., Any]) -> Callable[..., NDArray]:
-    return lambda train, validation: np.array([any(same(a, b) for a in train) for b in validation])
+def compare_twins(
+    suspects: list[Layer],
+    trusted: list[Layer],
+    x: NDArray,
+    dy: NDArray,
+    *,
+    parts: tuple[str, ...] = ("y", "dx", "kernel", "bias"),
+    drifts: tuple[str, ...] = (),
+    same: Callable[..., Any] = np.allclose,
+) -> list[bool]:
+    """Right by default. In the directions named in `drifts`, each suspect is fed by its suspect neighbour."""
+    found: list[dict[str, Any]] = [{} for _ in trusted]
+    pairs, theirs = list(zip(suspects, trusted, found, strict=True)), x
+    for suspect, twin, results in pairs:
+        theirs, x = results["y"] = suspect.forward(theirs if "forward" in drifts else x), twin.forward(x)
+    theirs = dy
+    for suspect, twin, results in reversed(pairs):
+        theirs, dy = results["dx"] = suspect.backward(theirs if "backward" in drifts else dy), twin.backward(dy)
+        results.update({key: (suspect.grads[key], twin.grads[key]) for key in twin.grads})
+    return [not all(same(*results[part]) for part in parts if part in results) for results in found]
 
 
-def split(note: str, train: Any, validation: Any) -> Case:
-    """Images of one row."""
-    train, validation = (np.array(images, float)[:, None, :, None] for images in (train, validation))
-    return Case(note, train=train, validation=validation)
+def twin_test(suspects: list[Layer], trusted: list[Layer], x: NDArray, dy: NDArray) -> list[bool]:
+    return compare_twins(suspects, trusted, x, dy)
 
 
-def random_split(rng: np.random.Generator) -> Case:
-    pool = rng.integers(0, 3, (6, 2, 2, rng.integers(1, 3))) / 2
-    return Case(train=pool[rng.integers(0, 6, rng.integers(1, 6))], validation=pool[rng.integers(0, 6, 4)])
+def twins(note: str, *faults: str, by: float = 1) -> Case:
+    """The faults of a chain of stages. "relu" is a sound layer without parameters."""
+    suspects, trusted = (
+        [ReLU() if fault == "relu" else Stage(i + 2, fault * sick, by) for i, fault in enumerate(faults)]
+        for sick in (True, False)
+    )
+    return Case(note, suspects=suspects, trusted=trusted, x=np.array([[-1.0, 2]]), dy=np.array([[3.0, -4]]))
 
+
+def random_twins(rng: np.random.Generator) -> Case:
+    return twins("", *rng.choice(["", "", "relu", "y", "dx", "kernel", "bias"], rng.integers(1, 5)).tolist())
+
+
+BLAMELESS = "Is a layer to blame for what it was handed?"
 
 register(
-    "seen_before",
-    seen_before,
+    "twin_test",
+    twin_test,
     cases=[
-        split("one copy", [[1, 2]], [[3, 4], [1, 2]]),
-        split("a shared black pixel", [[0, 2]], [[0, 5]]),
-        split("the same pixels in another order", [[1, 2]], [[2, 1]]),
-        split("each pixel from another image", [[1, 2], [3, 4]], [[1, 4]]),
-        split("nearly a copy", [[1, 2]], [[1, 2 + 1e-9]]),
-        split("a copy that was leaked twice", [[5, 6], [1, 2], [1, 2]], [[1, 2], [7, 8], [7, 8]]),
+        twins("all are sound", "", "relu"),
+        twins("layer 0 has a wrong output", "y", "", ""),
+        twins("layer 2 has a wrong dx", "", "", "dx"),
+        twins("layer 1 has a wrong dW", "", "kernel", "relu"),
+        twins("layer 0 has a wrong bias gradient", "bias", ""),
+        twins("two faults", "dx", "", "y"),
+        twins("only rounding differs", "y", "dx", by=1e-12),
     ],
-    random=random_split,
+    random=random_twins,
     mistakes=[
         Mistake(
-            "any_pixel",
-            "taking one equal pixel for a match, as `image in train` does",
-            "How many pixels of two different digits are both black?",
-            matching(lambda a, b: (a == b).any()),
+            "own_chain",
+            "running the suspects in a chain of their own",
+            BLAMELESS,
+            partial(compare_twins, drifts=("forward", "backward")),
         ),
         Mistake(
-            "by_sum",
-            "comparing the images' sums",
-            "Can two different images have the same sum?",
-            matching(lambda a, b: a.sum() == b.sum()),
+            "own_inputs",
+            "feeding each suspect the previous suspect's output",
+            BLAMELESS,
+            partial(compare_twins, drifts=("forward",)),
         ),
         Mistake(
-            "close", "accepting images that are merely close", "What counts as a copy here?", matching(np.allclose)
+            "own_gradients",
+            "handing each suspect the next suspect's `dx`",
+            BLAMELESS,
+            partial(compare_twins, drifts=("backward",)),
         ),
         Mistake(
-            "by_values",
-            "asking whether each pixel's value occurs somewhere, as `np.isin` does",
-            "Must they not all be in one image, each in its place?",
-            lambda train, validation: np.isin(validation, train).all(axis=(1, 2, 3)),
+            "forward_only",
+            "comparing the outputs alone",
+            "What about the other pass?",
+            partial(compare_twins, parts=("y",)),
         ),
         Mistake(
-            "any_before_all",
-            "letting each pixel find its match in a different image",
-            "Which comes first: `all` over the pixels, or `any` over the images?",
-            lambda train, validation: (validation[:, None] == train).any(axis=1).all(axis=(1, 2, 3)),
+            "no_outputs",
+            "never comparing the outputs",
+            "Can `forward` alone be wrong?",
+            partial(compare_twins, parts=("dx", "kernel", "bias")),
         ),
         Mistake(
-            "same_position",
-            "comparing each image only with the training image of the same index",
-            "After shuffling, where can a copy be?",
-            lambda train, validation: [i < len(train) and (train[i] == v).all() for i, v in enumerate(validation)],
+            "no_dx",
+            "never comparing `dx`",
+            "What does `backward` return?",
+            partial(compare_twins, parts=("y", "kernel", "bias")),
         ),
         Mistake(
-            "swapped",
-            "marking the training images",
-            "Which set should have one answer for each image?",
-            lambda train, validation: seen_before(validation, train),
+            "no_grads",
+            "never comparing `grads`",
+            "What else does `backward` make?",
+            partial(compare_twins, parts=("y", "dx")),
         ),
         Mistake(
-            "indices",
-            "returning the indices of the copies",
-            "What does the docstring ask for each validation image?",
-            lambda train, validation: np.flatnonzero(seen_before(train, validation)),
+            "no_bias",
+            "comparing only the kernel's gradient",
+            "What else is in `grads`?",
+            partial(compare_twins, parts=("y", "dx", "kernel")),
         ),
         Mistake(
-            "count",
-            "counting the copies",
-            "Which images are they? Give one answer for each.",
-            lambda train, validation: seen_before(train, validation).sum(),
+            "exact",
+            "comparing to the last bit",
+            "Must two right layers round alike?",
+            partial(compare_twins, same=np.array_equal),
+        ),
+        Mistake(
+            "reversed",
+            "listing the layers from the last to the first",
+            "In which order does the backward pass meet them?",
+            lambda *arguments: twin_test(*arguments)[::-1],
+        ),
+        Mistake(
+            "inverted",
+            "marking the layers that agree",
+            "What should True mean?",
+            lambda *arguments: np.logical_not(twin_test(*arguments)),
         ),
     ],
     hints=[
-        "Take one validation image. It is a copy if all of its pixels equal those of any one training image.",
-        "`train == image` broadcasts to `[N, H, W, C]`. Which axes take `all`, and which takes `any`?",
-        "For speed, `image.tobytes()` can go into a set.",
+        "Walk forward through the pairs. Which of the two outputs should both layers of the next pair get?",
+        "Then walk backward in the same way, starting from `dy`.",
+        "A layer is at fault if any comparison fails: its output, its `dx`, or any array in its `grads`.",
     ],
 )
 
