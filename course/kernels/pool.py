@@ -84,7 +84,8 @@ def in_parallel(task: Callable[[int, int], T], count: int, work: int) -> list[T]
 class _OneBlasThread:
     """Holds BLAS to one thread, as its own threads would spin beside ours.
 
-    The limit is process-wide, so the first caller in sets it and the last caller out restores it.
+    The limit is process-wide, so the first caller in sets it and the last caller out restores it. They may be
+    different threads, and threadpoolctl lets only the owner of a limit change it until that thread leaves a `with`.
     """
 
     def __init__(self) -> None:
@@ -96,6 +97,8 @@ class _OneBlasThread:
         with self.lock:
             if self.limit is None:
                 self.limit = _blas().limit(limits=1)
+                with _blas().limit():  # changes nothing, but on leaving it this thread gives up its ownership
+                    pass
             self.callers += 1
 
     def __exit__(self, *_: object) -> None:
@@ -106,7 +109,8 @@ class _OneBlasThread:
 
     def release(self) -> None:
         if self.limit is not None:
-            self.limit.restore_original_limits()
+            with self.limit:  # leaving the block restores the limits
+                pass
         self.callers, self.limit = 0, None
 
 
