@@ -115,7 +115,7 @@ def sums(x: Array, window: Window, divide_by: str) -> Array:
     """A window is a box, so its sum or its mean can be taken along one axis after another."""
     dtype = np.dtype(np.float64) if max(window.size) > LONG_SUM else x.dtype
     tables = [pooling_tables(axis, divide_by, dtype).forward for axis in window.axes(x.shape)]
-    return along_each_axis(x.astype(dtype, copy=False), tables).astype(x.dtype, copy=False)
+    return along_each_axis(x, tables)
 
 
 def spread(dy: Array, input_shape: Shape, window: Window, divide_by: str) -> Array:

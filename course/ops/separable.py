@@ -8,16 +8,20 @@ from course.interpolation import Table, upsampling_tables
 
 
 def along_each_axis(x: Array, tables: list[Table]) -> Array:
-    """Multiply each spatial axis of x by its table. The kernel takes two axes, so other ranks are seen as images."""
-    batch, channels = len(x), x.shape[-1]
-    shape = (batch, *[table.outputs for table in tables], channels)
-    check_size("The output", shape, x.dtype)
+    """Multiply each spatial axis of x by its table. The sums are made in the tables' dtype.
+
+    The kernel takes two axes, so signals and volumes are seen as images.
+    """
+    batch, dtype = len(x), x.dtype
+    shape = (batch, *[table.outputs for table in tables], x.shape[-1])
+    check_size("The output", shape, dtype)
+    x = x.astype(tables[0].weights.dtype, copy=False)
     if len(tables) == 1:
         x, tables = x[:, None], [_identity(x), *tables]
     if len(tables) == 3:
         slices = _mix(x.reshape(batch, x.shape[1], 1, -1), tables[0], _identity(x))
         x = slices.reshape(-1, *x.shape[2:])
-    return _mix(x, *tables[-2:]).reshape(shape)
+    return _mix(x, *tables[-2:]).reshape(shape).astype(dtype, copy=False)
 
 
 def _mix(x: Array, down: Table, across: Table) -> Array:

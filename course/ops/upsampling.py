@@ -1,5 +1,6 @@
 """Upsampling multiplies each axis in turn by a sparse table of weights. Backward multiplies by its transpose."""
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from course.arguments import Array, Shape, Sizes, check_size, floats, one_of, per_axis, spatial_sizes
@@ -14,7 +15,9 @@ def upsample(x: ArrayLike, size: Sizes, interpolation: str = "nearest") -> Array
     factors = per_axis("size", size, len(spatial_sizes("upsample", x.shape)))
     mode = one_of("interpolation", interpolation, RADIUS)
     check_size("The output", enlarged(x.shape, factors), x.dtype)
-    tables = [upsampling_tables(n, factor, mode, x.dtype) for n, factor in zip(x.shape[1:-1], factors, strict=True)]
+    long_sums = len(factors) == 3 and mode == "lanczos5"  # three passes of ten taps lose too much in float32
+    dtype = np.dtype(np.float64) if long_sums else x.dtype
+    tables = [upsampling_tables(n, factor, mode, dtype) for n, factor in zip(x.shape[1:-1], factors, strict=True)]
     return along_each_axis(x, [table.forward for table in tables])
 
 
