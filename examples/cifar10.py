@@ -23,7 +23,8 @@ def main(path: str | None, epochs: int) -> None:
     steps = epochs * math.ceil(len(train.y) / BATCH_SIZE)
 
     model = course.Sequential([*block(32), *block(64), *block(128), layers.Flatten(), layers.Dense(10)], seed=0)
-    model.compile(optimizers.Adam(lambda step: 0.002 * (1 - step / steps)), losses.SoftmaxCrossEntropy())
+    schedule = optimizers.cosine_decay(0.003, steps, warmup=steps // 20)
+    model.compile(optimizers.Adam(schedule), losses.SoftmaxCrossEntropy())
     model.fit(
         normalize(train.x),
         train.y,

@@ -19,7 +19,7 @@ def network() -> course.Sequential:
             layers.MaxPooling2D(2),
             layers.Flatten(),
             layers.Dense(128, activation="relu"),
-            layers.Dropout(0.25),
+            layers.Dropout(0.15),
             layers.Dense(10),
         ],
         seed=0,
@@ -33,7 +33,8 @@ def main(folder: str | None, epochs: int) -> None:
 
     model = network()
     # The learning rate falls to zero: large steps find a valley, and small ones settle into it.
-    model.compile(optimizers.Adam(lambda step: 0.002 * (1 - step / steps)), losses.SoftmaxCrossEntropy())
+    schedule = optimizers.cosine_decay(0.003, steps, warmup=steps // 20)
+    model.compile(optimizers.Adam(schedule), losses.SoftmaxCrossEntropy())
     model.fit(normalize(train.x), train.y, epochs=epochs, batch_size=BATCH_SIZE)
     print(f"Test accuracy: {model.evaluate(normalize(test.x), test.y).accuracy:.2%}")
 
@@ -41,7 +42,7 @@ def main(folder: str | None, epochs: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", help="the folder with the four IDX files (default: download them once)")
-    parser.add_argument("--epochs", type=int, default=8, help="passes over the images (default: %(default)s)")
+    parser.add_argument("--epochs", type=int, default=5, help="passes over the images (default: %(default)s)")
     try:
         main(**vars(parser.parse_args()))
     except course.CourseError as error:
