@@ -285,8 +285,8 @@ class TwoNeurons(layers.Layer):
 
 # %% [markdown]
 # `explore.routes` takes any layer, and finds which outputs each input feeds, both by nudging and by calling `backward`.
-# Click an output, and then an input: the gradient returns along the routes that the values took. Then make `backward`
-# return `2 * dx`, and run both cells again.
+# Its matrix holds all the local slopes, with a row for each output. Click an output, and then an input: the gradient
+# returns along the routes that the values took. Then make `backward` return `2 * dx`, and run both cells again.
 
 # %%
 explore.routes(TwoNeurons(), np.array([[1.0, 2, -1]]))

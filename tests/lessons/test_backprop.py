@@ -5,6 +5,7 @@ import pytest
 
 from course import gradient_check
 from course.explore import Cell
+from course.explore.shapes import Raster
 from course.lessons import backprop as lesson
 
 
@@ -22,6 +23,12 @@ def test_every_sum_in_the_dense_explorer_adds_up(name, shape):
         explorer.controls["cell"].value = Cell(name, *at)
         a, b, c, d, total, measured = map(int, re.findall(r"-?\d+", explorer.caption.replace("−", "-"))[-6:])
         assert a * b + c * d == total == measured
+
+
+def test_the_opening_maps_are_the_same_and_not_blank():
+    shapes = lesson.two_ways(*lesson.threes_and_eights()).shapes
+    _, nudged, backward = [np.asarray(shape.pixels, float) for shape in shapes if isinstance(shape, Raster)]
+    assert abs(nudged - backward).max() <= 2 and backward.std() > 20
 
 
 def test_the_reference_prelu_agrees_with_nudges():

@@ -12,7 +12,7 @@ def predict_branches(experiment: Callable[[], Any]) -> Prediction:
         "The first path alone would give x a gradient of 3, and the second alone 4. What does a nudge measure?",
         ["3.5, their mean", "4, the larger", "7, their sum", "12, their product"],
         answer="7, their sum",
-        reason="One nudge travels down both paths at once, and both changes arrive in the loss.",
+        reason="One nudge travels down both paths at once, and both changes arrive in the loss. Branches add.",
         result=experiment,
     )
 
