@@ -56,7 +56,7 @@ explore.row(
 # %% [markdown]
 # ## When the scores are large (core)
 #
-# Nothing limits a score, and a network with large weights makes huge ones.
+# Nothing limits a score, and a network with large weights makes huge ones. Add 1000 to each of ours.
 
 # %%
 naive_softmax(z + 1000)
@@ -70,7 +70,7 @@ naive_softmax(z + 1000)
 def limits():
     sizes = [10, 100, 500, 1000]
     rows = [[s, *(naive_softmax(np.array([s, 0], dtype))[0] for dtype in (np.float32, np.float64))] for s in sizes]
-    return explore.table(["a score, against 0", "its p in float32", "in float64"], rows)
+    return explore.table(["a score, against 0", "its p in float32", "in float64"], rows, digits=5)
 
 
 lesson.predict_overflow(limits)

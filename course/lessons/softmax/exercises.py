@@ -52,6 +52,25 @@ def _whole_columns(logits: Array, labels: Array) -> Result:
     return Result(loss, dlogits)
 
 
+def _onehot_times_log(logits: Array, labels: Array) -> Result:
+    powers = np.exp(logits - logits.max(axis=1, keepdims=True))
+    terms = np.eye(logits.shape[1])[labels] * np.log(powers / powers.sum(axis=1, keepdims=True))
+    return Result(-terms.sum() / len(labels), _cross_entropy(logits, labels).dlogits)
+
+
+def _half_shifted(logits: Array, labels: Array) -> Result:
+    loss, dlogits = _cross_entropy(logits, labels)
+    return Result(loss - logits.max(axis=1).mean(), dlogits)
+
+
+def _totals_along_columns(logits: Array, labels: Array, *, fused: bool, keep_maxima: bool) -> Result:
+    z = logits - logits.max(axis=1, keepdims=keep_maxima)
+    total, onehot = np.exp(z).sum(axis=1), np.eye(z.shape[1], dtype=bool)[labels]
+    p = np.exp(z) / total
+    losses = np.log(total) - z[onehot] if fused else -np.log(p[onehot])
+    return Result(losses.mean(), (p - onehot) / len(z))
+
+
 def _draw_batch(rng: np.random.Generator) -> Case:
     """Each probability is either moderate or exactly 0, so that adding a floor and clipping at it look alike."""
     batch, classes = rng.integers(1, 5), rng.integers(2, 6)
@@ -167,6 +186,28 @@ register(
                 partial(_cross_entropy, floor=floor),
             )
             for floor in FLOORS
+        ],
+        Mistake(
+            "onehot_times_log",
+            "multiplying the one-hot rows by the logarithm of a rounded p",
+            "What is `0 * log(0)` in floats? Can you get the logarithm of p without making p?",
+            _onehot_times_log,
+        ),
+        Mistake(
+            "half_shifted",
+            "shifting the scores inside the logarithm, but not the right class's own",
+            "Where does the maximum appear in the formula for the loss?",
+            _half_shifted,
+        ),
+        *[
+            Mistake(
+                f"{name}_along_columns{suffix}",
+                f"lining the rows' {name.replace('_', ' ')} up with the columns",
+                "Which shape has a sum over `axis=1`, and what does `keepdims=True` do to it?",
+                partial(_totals_along_columns, fused=not suffix, keep_maxima=name == "totals"),
+            )
+            for name in ("totals", "maxima_and_totals")
+            for suffix in ("", "_log_of_p")
         ],
         Mistake(
             "over_the_batch",
