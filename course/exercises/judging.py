@@ -71,8 +71,11 @@ def judge(exercise: Exercise, answer: Answer) -> Verdict:
     score = f"Not yet: {len(attempts) - len(faults)} of {len(attempts)} cases pass. The smallest that fails: {case}."
     lines = [score if len(attempts) > 1 or case.arguments else "Not yet."]
     lines += [f"Your result is what you get by {mistake.what}. {mistake.question}"] if mistake else borrowed
-    if faults[case].text not in (each.name for each in exercise.mistakes):
+    ruled = next((each for each in exercise.mistakes if each.name == faults[case].text), None)
+    if ruled is None:
         lines += faults[case].text.splitlines()
+    elif mistake is None:  # a judge has named a mistake for this case, but not for them all
+        lines.append(f"On this case, your result is what you get by {ruled.what}. {ruled.question}")
     name = mistake.name if mistake else None
     return verdict(True, False, lines, name, panels(case, faults[case]), attempts[case].printed)
 

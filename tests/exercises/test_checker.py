@@ -345,6 +345,14 @@ def test_a_judge_accepts_many_answers_and_survives_the_wrong_kind():
     assert "not of the kind asked for" in str(against(np.array([-1]), "text", **options))
 
 
+def test_a_mistake_that_a_judge_finds_on_one_case_alone_is_still_explained():
+    mistakes = [Mistake(name, f"being {name}", "Why?", lambda n: 0) for name in ("small", "large")]
+    cases = [Case(n=1), Case(n=2)]
+    register("judged_twice", lambda n: n, cases=cases, judge=lambda _, n: ["small", "large"][n - 1], mistakes=mistakes)
+    verdict = check(lambda n: 7, name="judged_twice")
+    assert verdict.mistake is None and "being small" in str(verdict)
+
+
 def test_strict(monkeypatch):
     with pytest.raises(NotPassed, match="assigning"):
         check(assigning, name="toy", strict=True)
