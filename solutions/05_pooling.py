@@ -140,8 +140,8 @@ def shift_curves():
 lesson.predict_shift(shift_curves)
 
 # %% [markdown]
-# Now move the first map yourself. With 4×4 windows, compare the two pooled pictures at shifts of 1, 2, 3 and 4. At which
-# shift do they have exactly the same shape?
+# Now move the first map yourself. With 4×4 windows, compare the two pooled pictures at shifts of 1, 2, 3 and 4. At
+# which shift do they have exactly the same shape?
 
 # %%
 lesson.shift_explorer(features, change)

@@ -69,7 +69,7 @@ def photo_explorer(photo: ArrayLike, lanczos_matrix: Any) -> Explorer:
         partial(_photo, image, weights),
         kernel=choice(KERNELS, "bilinear"),
         factor=slider(2, 8, 6),
-        centre=Pick("photo", start=(round(0.29 * image.shape[0]), round(0.46 * image.shape[1]))),
+        centre=Pick("photo", start=(round(0.33 * image.shape[0]), round(0.46 * image.shape[1]))),
     )
 
 
