@@ -54,8 +54,8 @@ def starts(n, k, stride, pad, up):
 print("down:", starts(6, 3, 2, 1, up=False), "  up:", starts(6, 3, 2, 1, up=True))
 
 # %% [markdown]
-# Both PyTorch and MXNet round down by default. To round up, PyTorch says `ceil_mode=True`, and MXNet says
-# `pooling_convention="full"`. You have met that word before, in lesson 02.
+# Both PyTorch and MXNet round down by default. PyTorch's alternative is `ceil_mode=True`. MXNet's is
+# `pooling_convention="full"`, a word that you met in lesson 02.
 
 
 # %%
@@ -190,8 +190,8 @@ lesson.predict_negative(lambda: compare_maxima(negative))
 # Keras reads *pad* as `"same"`, and ignores *round up*.
 #
 # 1. Click each output of MXNet, and account for every number of the first picture.
-# 2. Find settings at which all three agree. Which switches must be off?
-# 3. With those off, choose max pooling and the signal with ties. Do the outputs agree? Do the gradients?
+# 2. Turn off *pad* and *round up*. Can you find a window and a stride at which the averages still disagree?
+# 3. With both off, choose max pooling and the signal with ties. Do the outputs agree? Do the gradients?
 
 # %%
 lesson.rules_explorer()
@@ -243,8 +243,9 @@ def legacy_max_backward(x, dy, k, stride, pad):
 check(legacy_max_backward)
 
 # %% [markdown]
-# On a digit, the two frameworks' outputs are equal, since no pixel is negative. Look at the background of their
-# gradients. A port that is tested only forwards will predict correctly, and may still train differently.
+# On a digit, the two frameworks' outputs are equal, since no pixel is negative. Here are their gradients, for window 3,
+# stride 2 and `pad=1`. Look at the background, where every cell ties.
+# A port that is tested only forwards will predict correctly, and may still train differently.
 
 # %%
 image, ones = digit[0, :, :, 0].astype(float), np.ones((14, 14))
@@ -326,8 +327,9 @@ searches = [
 lesson.predict_nan(lambda: explore.table(["replace the best if", "maximum", "its place"], searches))
 
 # %% [markdown]
-# Even one framework need not keep to one rule. In Keras, NaN is left to the library underneath. And its *global* max
-# pooling shares the gradient equally among ties, like our `ties="split"`, although its windowed one does not.
+# Even one framework need not keep to one rule. Keras runs on top of another library. On a CPU it follows the first
+# search when that is TensorFlow, and the second when it is PyTorch. And its *global* max pooling shares the gradient
+# equally among ties, like our `ties="split"`, although its windowed one does not.
 #
 # ## Discussion
 #
@@ -363,7 +365,7 @@ lesson.predict_nan(lambda: explore.table(["replace the best if", "maximum", "its
 #
 # ## What to remember
 #
-# - A layer's name does not define it. The differences lie at borders and at ties, where simple tests do not look.
+# - A layer's name does not define it. The differences start at borders and at ties, where simple tests do not look.
 # - Equal shapes do not mean equal outputs, and equal outputs do not mean equal gradients.
 # - When you port, pad by hand, and compare with the original element by element.
 #

@@ -115,13 +115,13 @@ for call in ["first", "second"]:
     print(f"The {call} call: {1000 * seconds(lambda: dw_by(add_dw_numba, 0, 1), repeats=1):.2f} ms")
 
 # %% [markdown]
-# The fourth way is the course's own, which uses both: numba for im2col, and BLAS for the product. A fast wrong answer
-# is worth nothing, so we compare the results before the times.
+# The fourth way is the course's own, which uses both: numba for im2col, and BLAS for the product. It computes dx as
+# well, so it does twice the work. A fast wrong answer is worth nothing, so we compare the results before the times.
 
 
 # %%
 def add_dw_course(x, dy, dw, lo, hi):
-    dw += ops.conv_backward(dy[lo:hi], x[lo:hi], dw).dkernel
+    dw += ops.conv_backward(dy[lo:hi], x[lo:hi], kernel=np.ones(SHAPE)).dkernel  # the kernel affects only dx
 
 
 ways = {"NumPy": add_dw_numpy, "numba loops": add_dw_numba, "the course, with dx too": add_dw_course}
@@ -135,8 +135,8 @@ lesson.bars({name: 1e9 * t / per_image for name, t in an_image.items()}, "nanose
 
 # %% [markdown]
 # The axis is logarithmic. The large step is leaving the interpreter, by either door. The order of the other three
-# depends on your machine. Compiled loops need not beat BLAS: they earn their place where there is no matrix product
-# to call, as in pooling.
+# depends on your machine, and on how many cores BLAS takes for itself. Compiled loops earn their place above all where
+# there is no matrix product to call, as in pooling.
 #
 # ## When do threads pay? (core)
 #
@@ -236,7 +236,8 @@ lesson.predict_order(compare_orders)
 # - `run(job, shares)` is like `in_threads`. It calls your `job(i)` for each share, in any order, and returns nothing.
 #
 # Share `i` starts at sample `count * i // shares`, and stops where the next would start. Add the shares' sums in the
-# order 0, 1, 2, ... The checker's threads are simulated, and as unkind as real ones can be.
+# order 0, 1, 2, ... The checker's threads are simulated, and as unkind as real ones can be. In its verdict, `samples`
+# holds what each sample adds, and `finishing` is the order in which the jobs ran.
 
 
 # %%
@@ -267,7 +268,7 @@ for threads in (1, 2, 4):
     with course.threads(threads):
         ours.append(dw_by(add_dw_course, 0, N))
 for name, runs in [(safe_sum.label, yours), ("ops.conv_backward", ours)]:
-    print(f"Same bits on 1, 2 and 4 threads, for {name}:", all(np.array_equal(dw, runs[0]) for dw in runs))
+    print(f"Same bits on 1, 2 and 4 threads? {all(np.array_equal(dw, runs[0]) for dw in runs)} for {name}.")
 
 # %% [markdown]
 # ## Layout (homework)
@@ -291,9 +292,12 @@ walks = {"along rows": matrix, "down columns": matrix.T}
 lesson.bars({name: 1000 * seconds(partial(add_up, view)) for name, view in walks.items()}, "milliseconds")
 
 # %% [markdown]
-# The arithmetic is identical. But memory is fetched in **lines** of neighbouring numbers, typically 64 bytes, into a
-# small, fast **cache**. A read whose line is not there is a **miss**, and has to wait. Take a cache with room for a
-# single line of 4 numbers. A read then misses whenever its line differs from the one before.
+# The sum is the same, so why should the times differ? A processor can add several neighbouring numbers in one
+# instruction. And it fetches memory in **lines** of neighbours, typically 64 bytes, into a small, fast **cache**.
+# A read whose line is not there is a **miss**, and has to wait.
+#
+# Take a cache with room for a single line of 4 numbers.
+# A read then misses whenever its line differs from the one before.
 
 # %%
 addresses = np.arange(64).reshape(8, 8)
@@ -407,8 +411,8 @@ progress("speed")
 # %% tags=["teacher"]
 # Nothing here depends on the clock, or on whether the race loses anything.
 assert all(np.allclose(dw_by(add, 0, 2), expected) for add in ways.values())
-assert (dw_by(lambda _x, _dy, *rest: add_dw_numba(ones_x, ones_dy, *rest), 0, N) == N * 14 * 14).all()
-assert race().max() <= N * 14 * 14
+add_dw_numba(ones_x, ones_dy, counts := np.zeros(SHAPE), 0, N)
+assert (counts == N * 14 * 14).all() and race().max() <= N * 14 * 14
 assert len(totals) == 24 and len({total.tobytes() for total in totals}) > 1 and np.ptp(totals, axis=0).max() < 1e-10
 assert all(np.array_equal(dw, runs[0]) for runs in (yours, ours) for dw in runs) and np.allclose(yours[0], ours[0])
 assert add_up(matrix) == add_up(matrix.T) and misses == [16, 64]

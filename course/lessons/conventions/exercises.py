@@ -157,7 +157,7 @@ register(
         image_case("one window, with no padding", [[1, 7], [3, 2]], [[5]], 2, 2, 0),
         image_case("a tie", [[1, 4], [4, 1]], [[6]], 2, 2, 0),
         image_case("all negative, with no padding", [[-3, -4], [-1, -2]], [[2]], 2, 2, 0),
-        image_case("a near tie", [[2, 2 + 1e-9], [1, 1]], [[3]], 2, 2, 0),
+        image_case("a near tie", [[2, 2 + 1e-9], [1.5, 1]], [[3]], 2, 2, 0),
         image_case("the padding wins, ties and loses", [[-1, 0], [2, 3]], [[1, 2], [4, 8]], 2, 2, 1),
         image_case("overlapping windows", [[1, 5, 2], [2, 3, 4]], [[1, 10]], 2, 1, 0),
         image_case("a winner that loses next door", [[1, 5, 9], [2, 3, 4]], [[1, 10]], 2, 1, 0),

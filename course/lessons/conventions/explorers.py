@@ -13,8 +13,8 @@ SIGNALS = {
     "negative": np.array([-3.0, -1, -4, -2, -6, -5]),
     "ties": np.array([2.0, 5, 5, 1, 3, 3]),
 }
-CELL = 32
-LEFT, OUTPUTS = 130, 490  # where x[0] and y[0] are drawn
+CELL = 34
+LEFT, OUTPUTS = 134, 490  # where x[0] and y[0] are drawn
 
 
 def three_answers(x: NDArray) -> Drawing:
@@ -45,7 +45,7 @@ def _rules(kind: str, x: NDArray, k: int, stride: int, pad: bool, up: bool, cell
         missing = max(reach - len(x), 0)
         before, after = (missing // 2, missing - missing // 2) if name == "Keras" else (int(pad), int(pad))
         is_zero = name == "MXNet" or (name == "PyTorch" and kind == "average")
-        border = "0" if is_zero else "·"
+        border = "0" if is_zero else "•"
         labels = [border] * before + [number(value) for value in x] + [border] * after
         labels += ["×"] * (reach - len(labels))
         values = np.pad(x, (before, len(labels) - before - len(x)))
@@ -70,7 +70,7 @@ def _rules(kind: str, x: NDArray, k: int, stride: int, pad: bool, up: bool, cell
 
 def _working(kind: str, framework: str, window: list[str], result: float) -> str:
     """How an output came about, from the labels of its window."""
-    terms = [label for label in window if label not in ("·", "×")]
+    terms = [label for label in window if label not in ("•", "×")]
     if not terms:
         return f"= {number(result)}, from a window with nothing in it"
     if kind == "max":

@@ -47,6 +47,6 @@ def predict_nan(experiment: Callable[[], object]) -> Prediction:
         ["1", "9", "The first NaN", "The last NaN"],
         answer="9",
         reason="Every comparison with NaN is false, so a NaN never replaces the best so far, and vanishes from the "
-        "output. PyTorch asks the second question. It keeps NaN, and routes the gradient to the last one.",
+        "output. PyTorch uses the second test. It keeps NaN, and routes the gradient to the last one.",
         result=experiment,
     )

@@ -95,7 +95,9 @@ register(
         threads_case("more shares than samples", [[1, 2], [10, 20]], 2, 0, 1),
         threads_case("the order of adding matters", [[HUGE, 1], [-HUGE, HUGE], [1, -HUGE]], 2, 0, 1),
         threads_case("the place of the cut matters", [[1, HUGE], [HUGE, -HUGE], [-HUGE, 1]], 1, 0),
-        threads_case("five samples in three shares", [[1, 2], [HUGE, 3], [-HUGE, HUGE], [4, -HUGE], [8, 5]], 1, 2, 0),
+        threads_case(
+            "five samples in three shares", [[1.0, 2], [HUGE, 3], [-HUGE, HUGE], [4, -HUGE], [8.0, 5]], 1, 2, 0
+        ),
         threads_case("a buffer with two axes", np.arange(16).reshape(4, 2, 2), 1, 0),
     ],
     random=random_threads,
