@@ -1,6 +1,6 @@
 """The gradient check: which entries to try, and the report."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from course.training.stack import Stack
 from course.verify.slopes import Probe, Slope
 
 NUDGE = 1e-3  # how far the parameters are moved when they sit on kinks
+NOISE = 0.1  # the share of noise that gets a layer's input off them
 
 
 @dataclass
@@ -94,6 +95,8 @@ def gradient_check(
         report = _check(twin, x, loss, target, epsilon, samples, rng)
         if any(row.wrong for row in report.rows):
             report.notes.insert(0, _blame(twin, x, report, epsilon, samples, rng))
+        elif isinstance(twin, Stack) and any(row.checked for row in report.rows):
+            _look_for_hidden_bugs(twin, x, report, epsilon, rng)
     return report
 
 
@@ -177,12 +180,30 @@ def _blame(layer: Layer, x: Array, report: Report, epsilon: float, samples: int,
         return f"A pass gave a NaN or an infinity at {first.name}{list(first.index)}."
     if not isinstance(layer, Stack):
         return verdict
-    culprits = []
-    for place, member in layer._chain():
-        rows = _check(member, x, None, None, epsilon, samples, rng).rows
-        if wrong := [f"d{row.name}" for row in rows if row.wrong]:
-            culprits.append(f"layer {place} ({member.name}) has a wrong {' and '.join(wrong)}")
-        x = member._twin().forward(x).copy()
-    if culprits:
-        return f"{verdict} Checked alone, {'; '.join(culprits)}."
+    if culprits := _wrong_alone(layer, x, 0, epsilon, samples, rng):
+        return f"{verdict} {_accusation(culprits)}"
     return f"{verdict} No layer is wrong alone, so look at the loss, and at how the layers after it treat ties."
+
+
+def _look_for_hidden_bugs(model: Stack, x: Array, report: Report, epsilon: float, rng: Any) -> None:
+    """On a black background a ReLU stops all of a gradient, the wrong part too. Alone, a layer has no such cover."""
+    if culprits := _wrong_alone(model, x, NOISE, epsilon, 2, rng):
+        report.rows += [replace(row, name=f"{row.name} of {name}") for name, rows in culprits.items() for row in rows]
+        report.notes.insert(0, f"At this input, the model as a whole hides a bug. {_accusation(culprits)}")
+
+
+def _wrong_alone(model: Stack, x: Array, noise: float, epsilon: float, samples: int, rng: Any) -> dict[str, list[Row]]:
+    """Each layer's wrong rows, on its own input. Noise keeps to that input's range, but a NaN from it is no bug."""
+    culprits = {}
+    for place, member in model._chain():
+        moved = x + noise * (rng.uniform(x.min(), x.max(), x.shape) - x) if noise else x
+        rows = _check(member, moved, None, None, epsilon, samples, rng).rows
+        if wrong := [row for row in rows if row.wrong and (not noise or np.isfinite(row.error))]:
+            culprits[f"layer {place} ({member.name})"] = wrong
+        x = member._twin().forward(x).copy()
+    return culprits
+
+
+def _accusation(culprits: dict[str, list[Row]]) -> str:
+    faults = [f"{name} has a wrong {' and '.join(f'd{row.name}' for row in rows)}" for name, rows in culprits.items()]
+    return f"Checked alone, {'; '.join(faults)}."

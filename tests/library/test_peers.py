@@ -39,10 +39,18 @@ def in_torch(case, x, kernel=None, bias=None, gamma=None, beta=None):
     import torch.nn.functional as f
 
     name, args, rank, x = case.name, case.args, x.ndim - 2, x.movedim(-1, 1)
+    x = x.clone(memory_format=torch.contiguous_format)
     if name.startswith("Conv"):
         more = (args.get("output_padding", 0),) if "Transpose" in name else (args.get("dilation_rate", 1),)
         conv = getattr(f, f"conv{'_transpose' * ('Transpose' in name)}{rank}d")
-        y = conv(x, kernel.movedim((-1, -2), (0, 1)), bias, args.get("strides", 1), pads(case), *more)
+        y = conv(
+            x,
+            kernel.movedim((-1, -2), (0, 1)).clone(memory_format=torch.contiguous_format),
+            bias,
+            args.get("strides", 1),
+            pads(case),
+            *more,
+        )
     elif "pool_size" in args:
         window = args["pool_size"], args.get("strides"), pads(case)
         options = {"ceil_mode": args.get("ceil_mode", False)}
@@ -79,7 +87,7 @@ def in_jax(case, x, kernel=None, bias=0):
 
     args, rank = case.args, x.ndim - 2
     if case.name.startswith("Up"):
-        return jax.image.resize(x, case.layer().output_shape(x.shape), args["interpolation"].replace("bi", ""))
+        return jax.image.resize(x, case.layer().output_shape(x.shape), args["interpolation"].removeprefix("bi"))
     if "pool_size" in args:
         window = (1, *args["pool_size"], 1), (1, *(args["strides"] or args["pool_size"]), 1), "SAME"
         if "Max" in case.name:
@@ -157,7 +165,7 @@ def torch_twin(model):
 def test_twenty_steps_with_batch_norm_and_dropout_agree_with_pytorch(ours, name, options, decay):
     import torch
 
-    model, (x, y) = cnn(0, (16, 32), regularised=True, optimizer=ours), batch(640)
+    model, (x, y) = cnn(0, (8, 16), regularised=True, optimizer=ours), batch(640)
     model.build(x.shape, np.float64)
     twin = torch_twin(model)
     kernels, others = ([p for p in twin.parameters() if (p.ndim > 1) == wanted] for wanted in (True, False))

@@ -104,6 +104,28 @@ def test_a_planted_bug_fails_on_real_digits(seed):
     assert report.notes[0].count("has a wrong") == 1
 
 
+def test_a_bug_that_dead_relus_hide_from_the_whole_model_is_found():
+    model = network(0, LostLastRow, 3)
+    model.build((None, 28, 28, 1))
+    model.params["0.bias"] = -0.01  # so that no gradient gets through on the background
+    report = check_on_digits(model, 10)  # two digits that stay clear of the last rows
+    assert [row.name for row in report.rows if row.wrong] == ["x of layer 3 (LostLastRow)"], report
+
+
+def test_a_layer_that_needs_positive_input_passes_after_a_relu():
+    class Root(layers.Layer):
+        def forward(self, x):
+            self.y = np.sqrt(x + 0.01)
+            assert x.min() > -1e-3
+            return self.y
+
+        def backward(self, dy):
+            return dy / (2 * self.y)
+
+    report = gradient_check(Sequential([layers.ReLU(), Root()]), NOISE * (np.arange(6) > 1)[:, None, None])
+    assert report.passed and report.rows[0].skipped, report
+
+
 @pytest.mark.parametrize("case", ONE_OF_EACH, ids=str)
 def test_every_layer_passes(case):
     report = gradient_check(case.layer(np.float32), case.x(), samples=4)
