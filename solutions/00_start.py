@@ -79,7 +79,10 @@ explore.images(digits, [f"digits[{n}]" for n in range(8)])
 # %% [markdown]
 # ## Reshape or transpose? (core)
 #
-# There are two ways to give an array another shape. Below is your first **prediction**. Choose an answer and commit to
+# An array is read like a page, with the last axis running fastest. This is called **row-major** order, and `ravel`
+# lists the numbers in it. There are two ways to give an array another shape.
+#
+# Below is your first **prediction**. Choose an answer and commit to
 # it, and only then does the experiment run. Nobody marks these, and a wrong guess is the kind that you will remember.
 
 # %%
@@ -87,23 +90,16 @@ a = np.arange(6).reshape(2, 3)
 
 
 def both_ways():
-    results = [a, a.reshape(3, 2), a.transpose(1, 0)]
-    return explore.row(*map(explore.grid, results, ["a", "a.reshape(3, 2)", "a.transpose(1, 0)"]))
+    results = {"a": a, "a.reshape(3, 2)": a.reshape(3, 2), "a.transpose(1, 0)": a.transpose(1, 0)}
+    for code, result in results.items():
+        print(f"{code:18} reads as {result.ravel()}")
+    return explore.row(*(explore.grid(result, code) for code, result in results.items()))
 
 
 lesson.predict_reshape(both_ways)
 
 # %% [markdown]
-# An array is read like a page, with the last axis running fastest, which is
-# called **row-major** order. `ravel` lists the numbers in that order. See which operation keeps it.
-
-# %%
-print("a          ", a.ravel())
-print("reshaped   ", a.reshape(3, 2).ravel())
-print("transposed ", a.transpose(1, 0).ravel())
-
-# %% [markdown]
-# Use `reshape` to join neighbouring axes or to split one, and `transpose` to change their order. The arguments of
+# Now the same two on a photograph. The arguments of
 # `transpose` are the old axes, in their new order. For the cat, `(1, 0, 2)` means columns, then rows, then channels.
 
 # %%
@@ -116,6 +112,8 @@ explore.images({"transposed": turned, "reshaped": rewrapped})
 # There are B and C. The reshape poured rows of 451 pixels into rows of 300, so pixels that lay one above the other have
 # been torn apart. Mistakes in this field are often like this one: the shape is right, nothing complains, and the
 # numbers are in the wrong places. That is why we will draw everything.
+#
+# Use `reshape` to join neighbouring axes or to split one, and `transpose` to change their order.
 #
 # ## Channels last, channels first (core)
 #

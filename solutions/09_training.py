@@ -241,7 +241,7 @@ explore.inspector(cnn, x_val, y_val, digits.classes)
 # %%
 scores = cnn.predict(x_val)
 worst = np.argsort(course.ops.softmax(scores)[np.arange(len(y_val)), y_val])[:16]
-explore.images(held.x[worst], [f"{y_val[i]} read as {scores[i].argmax()}" for i in worst])
+explore.images(held.x[worst], [f"{y_val[i]} → {scores[i].argmax()}" for i in worst], title="label → guess")
 
 # %% [markdown]
 # ### Exercise: a table that the library lacks

@@ -185,9 +185,9 @@ lesson.predict_rate(lambda: report({f"rate {rate}": at_rate(rate) for rate in (0
 
 # %%
 stuck = lesson.stalled_runs(network, trained)
-lines = {name: model.history.smoothed_loss for name, model in stuck.items()}
-page = explore.curves(lines, xlabel="step", ylabel="smoothed loss")
-page.axes[0].set_ylim(0, 6)
+lines = {name: model.history.batch_loss[-25:] for name, model in stuck.items()}
+page = explore.curves(lines, xlabel="the last 25 steps", ylabel="loss")
+page.axes[0].set_ylim(0, 4)
 page
 
 # %% [markdown]

@@ -22,7 +22,7 @@ def predict_equal(experiment: Callable[[], object]) -> Prediction:
     answer = "Zeros learn nothing; 0.02 learns, with all its filters alike"
     return Prediction(
         "In one network every weight starts at 0, and in another at 0.02. What happens?",
-        ["Neither learns anything", "Both learn, with all their filters alike", answer, "Both learn as usual"],
+        ["Neither learns anything", "Both learn, with all their filters alike", "Both learn as usual", answer],
         answer=answer,
         reason="A kernel's gradient is its input times what comes back through the later kernels. With zeros, one of "
         "those is always 0, so no kernel moves. With 0.02 they move, but equal filters get equal gradients and stay "
@@ -35,7 +35,7 @@ def predict_rate(experiment: Callable[[], object]) -> Prediction:
     answer = "A spike, and then a flat line near ln 10"
     return Prediction(
         "We start from good weights, and raise the learning rate from 0.02 to 1. What does the loss do?",
-        ["It grows until it is NaN", "It swings wildly for ever", answer, "It falls faster, with more noise"],
+        ["It grows until it is NaN", answer, "It swings wildly for ever", "It falls faster, with more noise"],
         answer=answer,
         reason="It starts to blow up, as on the parabola. But the huge steps throw the ReLUs far below zero, where "
         "they pass no gradient, and so they never return. A rate that is too high can end in a calm, flat curve.",

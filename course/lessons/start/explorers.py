@@ -40,7 +40,7 @@ def pixel_explorer(photo: NDArray) -> Explorer:
         )
 
     channels = choice({name: i for i, name in enumerate(CHANNELS)})
-    return Explorer(draw, channel=channels, pixel=Pick("photo", start=(height * 7 // 20, width * 3 // 8)))
+    return Explorer(draw, channel=channels, pixel=Pick("photo", start=(height * 34 // 100, width * 38 // 100)))
 
 
 def memory_explorer() -> Explorer:
