@@ -108,9 +108,10 @@ lesson.photo_explorer(working(pool_image))
 # %% [markdown]
 # ## Does pooling ignore a shift? (core)
 #
-# It is often said that max pooling makes a network *shift invariant*: move the input a little, and the output stays
-# the same. Let us test that on real feature maps, the left-hand edges of 100 handwritten digits. We measure a
-# change as the length of the difference, divided by the length of the original: 0% means identical.
+# It is often said that max pooling makes a network *shift invariant*: move the input a little, and the output stays the
+# same. Let us test that on real feature maps, the left-hand edges of 100 handwritten digits. We measure a change as the
+# length of the difference, divided by the length of the original: 0% means identical. (`ops.max_pool(x, k)` pools a
+# batch with stride `k`, and `.y` is its output.)
 
 # %%
 digits = np.pad(data.digits().x[:100], ((0, 0), (6, 6), (2, 10), (0, 0)))
@@ -141,7 +142,7 @@ lesson.predict_shift(shift_curves)
 
 # %% [markdown]
 # Now move the first map yourself. With 4×4 windows, compare the two pooled pictures at shifts of 1, 2, 3 and 4. At
-# which shift do they have exactly the same shape?
+# which shift is one an exact copy of the other, apart from its place?
 
 # %%
 lesson.shift_explorer(features, change)
@@ -161,7 +162,8 @@ for shift in range(1, 5):
 # ### Exercise: break the slogan
 #
 # Return `4 * k` numbers, each 0 or 1. Max pooling with window and stride `k` gives four outputs. **All four** must
-# change when the signal moves one step to the right, with `np.roll(x, 1)`. `k` is at least 2.
+# change when the signal moves one step to the right, with `np.roll(x, 1)`, which carries the last cell round to the
+# front. `k` is at least 2.
 
 
 # %%
@@ -194,8 +196,9 @@ def pool_with_zeros():
 lesson.predict_corner(pool_with_zeros)
 
 # %% [markdown]
-# Our layers treat padding as *absent*: it never wins a maximum, and an average divides by the real cells alone. Other
-# libraries count it, so ours has a switch. Here the first window holds padding, 1 and 2. Is its average 3/2 or 3/3?
+# Our layers treat padding as *absent*: it never wins a maximum, and an average divides by the real cells alone. PyTorch
+# counts it in an average, so ours has a switch. Here the first window holds padding, 1 and 2. Is its average 3/2 or
+# 3/3?
 
 # %%
 ramp = np.arange(1.0, 8).reshape(1, 7, 1)
@@ -228,7 +231,8 @@ check(padded_average)
 # ## Volumes, and pooling everything (homework)
 #
 # Nothing here depends on having two axes. A scan has depth, and a video has time. In this one a dot crosses eight
-# frames, and each window spans 4 frames and 2×2 pixels. Look for the path, and then for its direction.
+# frames, and each window spans 4 frames and 2×2 pixels. Look for the path, and then for its direction. (A layer's
+# `predict` is its forward pass, for when no backward pass will follow.)
 
 # %%
 video = np.zeros((8, 16, 16))

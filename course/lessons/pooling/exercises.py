@@ -158,6 +158,8 @@ def flips_every_output(result: ArrayLike, k: int) -> bool | str:
         return "no_empty_window"
     if x.any() and not x[k - 1 :: k].any():
         return "stays_inside"
+    if x.reshape(4, k)[:, :-1].any():
+        return "some_stay"
     return f"It pools to {before}, and after the shift to {after}. Every output must change."
 
 
@@ -179,6 +181,12 @@ register(
             "From which cell of a window does one step to the right lead into the next?",
             lambda k: np.tile(np.eye(2 * k)[0], 2),
         ),
+        Mistake(
+            "some_stay",
+            "including a 1 that stays in its window",
+            "That window gives 1 both before and after. Which of your ones could you do without?",
+            lambda k: np.repeat([1, 0, 1, 0], k),
+        ),
     ],
     hints=[
         "Start with `k = 2` on paper: eight cells, in four boxes.",
@@ -194,6 +202,11 @@ def padded_average(x: NDArray, k: int, stride: int, pad: int) -> NDArray:
 
 def padded_sum(x: NDArray, k: int, stride: int, pad: int, fill: Callable = np.pad) -> NDArray:
     return pool_image(fill(x, pad), k, stride, "sum")
+
+
+def slide_inside(x: NDArray, k: int, stride: int, pad: int) -> NDArray:
+    tops, lefts = (np.arange(-pad, n + pad - k + 1, stride).clip(0) for n in x.shape)
+    return np.array([[x[i : i + k, j : j + k].mean() for j in lefts] for i in tops])
 
 
 def random_padded(rng: np.random.Generator) -> Case:
@@ -230,6 +243,12 @@ register(
             "padding with copies of the edge",
             "A flat image stays flat that way, but how often is a corner pixel counted?",
             lambda x, k, stride, pad: padded_sum(x, k, stride, pad, partial(np.pad, mode="edge")) / k**2,
+        ),
+        Mistake(
+            "slides_inside",
+            "moving a window's start up to 0, and then taking `k` cells from there",
+            "A window that starts in the padding loses cells. Should its end move too?",
+            slide_inside,
         ),
         Mistake(
             "no_division",

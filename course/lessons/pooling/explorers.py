@@ -60,7 +60,7 @@ def _photo(pool: Any, photograph: NDArray, k: int, negative: bool) -> tuple[Draw
 def shift_explorer(features: NDArray, change: Callable[[NDArray, NDArray], float]) -> Explorer:
     """A square feature map [H, H], moved to the right and then max-pooled. `change` scores the difference."""
     sizes = {"none": 1, "2×2": 2, "4×4": 4, "8×8": 8, "global": len(features)}
-    return Explorer(partial(_shift, features, change), pooling=choice(sizes, "2×2"), shift=slider(0, 8))
+    return Explorer(partial(_shift, features, change), pooling=choice(sizes, "4×4"), shift=slider(0, 8, 1))
 
 
 def _shift(features: NDArray, change: Callable, pooling: int, shift: int) -> tuple[Drawing, str]:
