@@ -205,7 +205,9 @@ lesson.ties_explorer(backward)
 # %% [markdown]
 # ### Exercise: make the gradient vanish
 #
-# Find a window in which routing by equality passes on no gradient at all.
+# Besides ordinary numbers, a float can hold `np.inf`, `-np.inf` and `np.nan`. The last is **NaN**, "not a number", the
+# result of such things as 0/0. Try comparing them in a new cell. Then find a window in which routing by equality passes
+# on no gradient at all.
 
 
 # %%
@@ -240,8 +242,8 @@ check(range_pool_backward)
 # %% [markdown]
 # ## Windows with no honest winner (deeper)
 #
-# A diverging network makes NaN, and masks are often written as $-\infty$. Here are three such windows side by side,
-# through the library's layer.
+# A network whose numbers overflow makes NaN, and a cell that must never win is often set to $-\infty$. Here are three
+# such windows side by side, through the library's layer.
 
 # %%
 odd = np.array([[1, np.nan, -np.inf, -np.inf, -np.inf, -3], [9, np.nan, -np.inf, -np.inf, -5, -np.inf]])
@@ -259,7 +261,10 @@ explore.row(*map(explore.grid, [odd, odd_y.squeeze(), odd_dx.squeeze()], ["x", "
 #
 # `explore.routes` finds the routes of any layer twice: by nudging the inputs of `forward`, and by sending single
 # gradients into `backward`. This layer has overlapping windows and the assignment from `pool_1d_backward`. Click the
-# cells marked in red to see which routes were lost. Then mend `backward`, and run the cell again.
+# cells marked in red to see which routes were lost. The matrix shows all the routes, with a row for each output and a
+# column for each input.
+#
+# Then mend `backward`, and run the cell again. Try `+=` first. If red remains, use a loop, or look up `np.add.at`.
 
 
 # %%
@@ -289,8 +294,8 @@ explore.routes(OverlappingPool(), np.array([2.0, 1, 7, 3, 0, 4, 6, 5]).reshape(1
 # every weight. Other images have other winners, too.
 # ### END SOLUTION
 #
-# **2.** `pool_1d_backward` assigns with `dx[winners] = dy`. When is that wrong?
-# Does `dx[winners] += dy` mend it?
+# **2.** `pool_1d_backward` assigns with `dx[winners] = dy`. When is that wrong? Work out what NumPy does for
+# `dx[winners] += dy`: why is that no better?
 #
 # ### BEGIN SOLUTION
 # It is wrong when windows overlap and a cell wins twice: the later gradient overwrites the earlier. `+=` with an index

@@ -205,6 +205,18 @@ register(
             ranges(sign=1),
         ),
         Mistake(
+            "minimum_at_maximum",
+            "sending nothing, or sending `dy` and `-dy` to the same cell",
+            "Which two cells move the output, and how do you find the smaller?",
+            ranges(low=lambda negated: first(-negated)),
+        ),
+        Mistake(
+            "maximum_twice",
+            "routing to the maximum twice",
+            "Negating `dy` changes what is sent. What must you negate to change where it goes?",
+            lambda x, dy, k, stride: 2 * route(x, dy, k, stride),
+        ),
+        Mistake(
             "signs_swapped",
             "differentiating min − max",
             "When the maximum rises, does the range grow or shrink?",
@@ -274,7 +286,7 @@ register(
     ],
     hints=[
         "The maximum is a copy of one cell, so rounding cannot help you.",
-        "A float can hold more than ordinary numbers. What else?",
+        "Try each of the three special floats in a window. What is `w.max()` then?",
         "Is `v == v` true for every float `v`?",
     ],
 )
