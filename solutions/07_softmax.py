@@ -29,7 +29,7 @@ lesson.scores_to_loss(digits, 48)
 # %% [markdown]
 # These scores say how near the image lies to each class's average image. The right class, in green, comes second. We
 # could count such mistakes, but a tiny nudge leaves a count as it was, so its gradient is 0. We need a loss that
-# notices when the green bar gains a little.
+# notices when the green bar gains a little. The right-hand panel is the first step towards one.
 #
 # ## From scores to probabilities (core)
 #
@@ -64,6 +64,9 @@ naive_softmax(z + 1000)
 # %% [markdown]
 # Each power **overflows** to infinity, and infinity divided by infinity is NaN, "not a number". One NaN in a backward
 # pass spreads to every weight that it reaches.
+#
+# That was in NumPy's usual **float64**, which has 64 bits for each number. **float32** has half as many. It is faster,
+# but keeps fewer digits and overflows sooner.
 
 
 # %%
@@ -85,7 +88,7 @@ def softmax(z):
     return naive_softmax(z - z.max())
 
 
-softmax(z + 1000).round(2)
+explore.grid(softmax(z + 1000), "p", digits=2)
 
 # %% [markdown]
 # That is half of the cure. A class far behind now has a power that **underflows** to 0, and $\ln 0$ is $-\infty$. A
@@ -117,7 +120,8 @@ explore.table(["behind by", "−ln p", "−ln (p + 1e-12)", "logarithm on paper"
 #
 # $$dz = p - \text{onehot}$$
 #
-# Softmax and loss are **fused** into one step, whose gradient is what the model believes minus what is true.
+# Softmax and loss are **fused** into one step, whose gradient is what the model believes minus what is true. We test it
+# by nudging our three scores, with the middle class as the right one.
 
 
 # %%
@@ -280,6 +284,7 @@ def hasty_softmax(logits):
     return powers / powers.sum(axis=1, keepdims=True)
 
 
+# %%
 def logits_that_break_it():
     """A float64 array [batch, classes]."""
     ### BEGIN SOLUTION

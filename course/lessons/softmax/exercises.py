@@ -36,6 +36,13 @@ def _cross_entropy(
     return Result(-log_p[onehot].mean(), (p - onehot) / len(z))
 
 
+def _through_log_p(logits: Array, labels: Array, shift: Callable[[Array], Any], keep_totals: bool = True) -> Result:
+    """As the lesson's `cross_entropy_one` does it: p is exp(log p), which fails with other values than a quotient."""
+    z = logits - shift(logits)
+    log_p, onehot = z - np.log(np.exp(z).sum(axis=1, keepdims=keep_totals)), np.eye(z.shape[1], dtype=bool)[labels]
+    return Result(-log_p[onehot].mean(), (np.exp(log_p) - onehot) / len(z))
+
+
 def _altered(change: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """An answer that returns change(loss, dlogits, onehot), where the first two are right."""
 
@@ -177,6 +184,28 @@ register(
             "Which shape has the array of maxima, and what does `keepdims=True` do to it?",
             partial(_cross_entropy, shift=lambda z: z.max(axis=1)),
         ),
+        Mistake("no_shift_exp_of_log", "leaving out the shift", OVERFLOW, partial(_through_log_p, shift=lambda z: 0)),
+        Mistake(
+            "one_shift_exp_of_log",
+            "shifting the whole batch by one maximum",
+            ROWS,
+            partial(_through_log_p, shift=np.max),
+        ),
+        Mistake(
+            "shift_along_columns_exp_of_log",
+            "lining the rows' maxima up with the columns",
+            "Which shape has the array of maxima, and what does `keepdims=True` do to it?",
+            partial(_through_log_p, shift=lambda z: z.max(axis=1)),
+        ),
+        *[
+            Mistake(
+                f"{name}_along_columns_exp_of_log",
+                f"lining the rows' {name.replace('_', ' ')} up with the columns",
+                "Which shape has a sum over `axis=1`, and what does `keepdims=True` do to it?",
+                partial(_through_log_p, shift=partial(np.max, axis=1, keepdims=name == "totals"), keep_totals=False),
+            )
+            for name in ("totals", "maxima_and_totals")
+        ],
         Mistake("log_of_p", "taking the logarithm of a rounded p", UNDERFLOW, partial(_cross_entropy, floor=0)),
         *[
             Mistake(
@@ -269,7 +298,7 @@ register(
         ),
         Mistake(
             "equal_maxima",
-            "giving every row the same maximum",
+            "using one row, or rows with the same maximum",
             "For which rows is the batch's maximum the wrong shift?",
             lambda: [[1000, 0]],
         ),
@@ -384,7 +413,7 @@ register(
         ),
         Mistake(
             "reversed",
-            "taking p from the label",
+            "giving the gradient the wrong sign, as `label - p` or the column for no does",
             "When the label is 1 and the score rises, which way does the loss go?",
             _binary_but(dlogits=lambda z, t: t - _sigmoid(z)),
         ),

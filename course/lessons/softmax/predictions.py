@@ -46,8 +46,8 @@ def predict_push(experiment: Callable[[], Any]) -> Prediction:
 def predict_twice(experiment: Callable[[], Any]) -> Prediction:
     """What does a second softmax do?"""
     return Prediction(
-        "A model ends in a softmax, and is certain of the right class out of ten. The loss takes its output for "
-        "scores. What is the loss?",
+        "A model ends in a softmax, and is certain of the right class out of ten. Its probabilities go to "
+        "our loss, which treats them as scores. What is the loss?",
         ["0", "about 1.5", "ln 10", "NaN"],
         answer="about 1.5",
         reason="Read as scores, a 1 and nine 0s give the right class e / (e + 9), which is under a quarter. No model "
