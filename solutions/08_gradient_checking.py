@@ -129,7 +129,8 @@ def relative_error(a, b):
     return np.linalg.norm(a - b) / size if size else 0.0
 
 
-print(f"{relative_error(1000.001, 1000):.0e}    {relative_error(0.002, 0.001):.2f}")
+for a, b in [(1000.001, 1000), (0.002, 0.001)]:
+    print(f"{a} against {b}: {relative_error(a, b):.1e}")
 
 # %% [markdown]
 # **Which entries?** Each costs two forward passes, which is why nobody trains this way. But one line of code computes
@@ -155,8 +156,9 @@ def sampled_error(run, array, claimed, epsilon):
 
 
 # %% [markdown]
-# One backward pass makes all the claims. We test them in the order in which it made them, from the loss back to `x`,
-# on a float64 copy of the network. The input is four digits with a little noise; the homework shows why.
+# One backward pass makes all the claims. We test them in the order in which it made them, from the loss back to `x`, on
+# a float64 copy of the network, with an epsilon of $10^{-6}$: near the bottom of the lowest V. The input is four digits
+# with a little noise; the homework shows why.
 
 # %%
 digits, labels = train.x[:4], train.y[:4]
@@ -182,8 +184,8 @@ def hunt():
 lesson.predict_culprit(hunt)
 
 # %% [markdown]
-# Now find the place. The layers are 0 convolution, 1 pooling, 2 convolution, 3 pooling, 4 flatten and 5 dense, and
-# `"2.kernel"` is layer 2's kernel. We will call an error above $10^{-5}$ a failure.
+# Now find the place. The layers are 0 convolution, 1 pooling, 2 convolution, 3 pooling, 4 flatten and 5 dense. Each
+# convolution includes its ReLU, and `"2.kernel"` is layer 2's kernel. We will call an error above $10^{-5}$ a failure.
 
 # %%
 lesson.predict_spread(
@@ -195,10 +197,10 @@ lesson.predict_spread(
 # %% [markdown]
 # ## Bug, kink or rounding? (core)
 #
-# A failed check does not prove a bug. Taylor's series needs a smooth curve, and ReLU and max pooling have **kinks**.
-# Each of these four checks fails at $\epsilon = 10^{-4}$, but only one backward pass is wrong. The left panel magnifies
-# the loss between the two nudged points. Zoom in and out, and watch whether it is straight, bent or stepped. The right
-# panel shows the error at every epsilon, and a check passes below the dashed line.
+# A failed check does not prove a bug. Rounding can drown a nudge. And Taylor's series needs a smooth curve, but ReLU
+# and max pooling have **kinks**. Each of these four checks fails at $\epsilon = 10^{-4}$, but only one backward pass is
+# wrong. The left panel magnifies the loss between the two nudged points. Zoom in and out, and watch whether it is
+# straight, bent or stepped. The right panel shows the error at every epsilon, and a check passes below the dashed line.
 
 # %%
 lesson.zoom_explorer()
@@ -364,6 +366,7 @@ progress("gradient_checking")
 accuracies = [run.val_accuracy[-1] for run in runs.values()]
 assert min(accuracies) > 0.92 and abs(accuracies[0] - accuracies[1]) < 0.025
 assert 1e-3 < epsilons[np.argmin(typical_errors(central, np.float32))] < 0.04
+assert 5e-7 < epsilons[np.argmin(typical_errors(central, np.float64))] < 5e-5
 assert min(typical_errors(central, np.float64)) < 1e-10 < min(typical_errors(one_sided, np.float64))
 for model in (lesson.suspect("A"), lesson.network(bug=True)):
     assert [name for name, error in errors(model, noisy).items() if error > 1e-5] == ["0.bias", "0.kernel", "x"]

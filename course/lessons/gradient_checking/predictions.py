@@ -25,8 +25,9 @@ def predict_culprit(experiment: Callable[[], Any]) -> Prediction:
         "Look at the training curves once more. Which network has the bug?",
         ["A", "B"],
         answer="A",
-        reason="If you were right, that was luck. The curves differ by no more than two random starts do, but the "
-        "errors differ by many powers of ten. A gradient that points only roughly downhill still trains.",
+        reason="The curves could not settle it: the networks also start from different random weights, and end about "
+        "equally good. The errors differ by many powers of ten. A gradient that points only roughly downhill still "
+        "trains.",
         result=experiment,
     )
 
