@@ -1,12 +1,13 @@
 # %% [markdown]
 # # 14 · Why do three frameworks give three answers?
 #
-# Average the numbers 1 to 6 with a window of 3 and a stride of 2, and ask for the edges to be kept. That sounds like a
-# complete instruction.
+# Average the numbers 1 to 6 with a window of 3 and a stride of 2, and ask for the edges to be kept: pad them, and keep
+# a last window that only partly fits. That sounds like a complete instruction.
 #
-# This lesson is an elective. You need the size formula (lesson 02), pooling (lesson 05) and its backward pass
-# (lesson 06). You need none of the frameworks: the course's layers follow each one's rules. "MXNet" here always means
-# its legacy operator, `Pooling_v1`. MXNet is retired, but old code and old weights outlive their frameworks.
+# This lesson is an elective. You need the size formula (lesson 02), pooling (lesson 05) and its backward pass (lesson
+# 06). You need none of the frameworks: the course's layers follow each one's rules. "MXNet" here always means its
+# legacy operator, `Pooling_v1`. MXNet is retired, but old code and old weights outlive their frameworks, and someone
+# has to **port** them: rebuild the network in another one.
 
 # %% [markdown] tags=["teacher"]
 # **Teacher's note.** Students should leave able to name the decisions that hide in a pooling layer, to implement
@@ -40,8 +41,8 @@ lesson.three_answers(x)
 #
 # $$\frac{n + 2p - k}{s} + 1$$
 #
-# For our signal with $p = 1$ that is 3.5. Rounding down leaves the last cells unread. Rounding up adds a window that
-# sticks out past the padding, and we call that part the **overhang**.
+# For our signal with $p = 1$ that is 3.5. Rounding down leaves the end unread: here only padding, but often real cells.
+# Rounding up adds a window that sticks out past the padding, and we call that part the **overhang**.
 
 
 # %%
@@ -55,7 +56,7 @@ print("down:", starts(6, 3, 2, 1, up=False), "  up:", starts(6, 3, 2, 1, up=True
 
 # %% [markdown]
 # Both PyTorch and MXNet round down by default. PyTorch's alternative is `ceil_mode=True`. MXNet's is
-# `pooling_convention="full"`, a word that you met in lesson 02.
+# `pooling_convention="full"`, a word that you met in lesson 02. The first picture used these, with $p = 1$.
 
 
 # %%
@@ -79,7 +80,8 @@ for name in ["PyTorch", "MXNet"]:
 # ## Where the padding goes (core)
 #
 # Keras's pooling takes no number for its padding, and has no switch for rounding. With `padding="same"` it fixes the
-# size first, at $\lceil n / s \rceil$, and pads just enough for the last window to fit. An odd cell goes at the end.
+# size first, at $\lceil n / s \rceil$, and pads just enough for the last window to fit. It splits that padding between
+# the two sides, and a cell left over goes at the end.
 
 
 # %%
@@ -171,7 +173,8 @@ explore.row(*(explore.grid(y, name, digits=2, cell=48) for name, y in flat.items
 # %% [markdown]
 # ## What the padding holds (core)
 #
-# A maximum has no divisor. Does that make it safe? Here and below, `dx` is the gradient when `dy` is all ones.
+# A maximum has no divisor. Does that make it safe? MXNet pads for a maximum just as it does in `mxnet_average`. Here
+# and below, `dx` is the gradient when `dy` is all ones.
 
 # %%
 negative = np.array([-3.0, -1, -4, -2, -6, -5])
