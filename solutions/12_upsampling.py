@@ -29,8 +29,8 @@ explore.images({"input": small, "enlarged, on screen": big, "enlarged, as uint8"
 # %% [markdown]
 # Some outputs are whiter than white, and some blacker than black. The screen clips them, so the middle picture looks
 # fine. A byte cannot hold them and wraps round: 256 becomes 0, and −1 becomes 255. The speckles trace halos that
-# echo every edge, which is called **ringing**. Networks that output images enlarge their feature maps in just this
-# way, so let us find where the halos come from.
+# echo every edge, which is called **ringing**. Pictures are resized on their way into a network, and feature
+# maps are enlarged inside one, so let us find where the halos come from.
 #
 # ## Reading between the pixels (core)
 #
@@ -39,8 +39,9 @@ explore.images({"input": small, "enlarged, on screen": big, "enlarged, as uint8"
 #
 # $$y(p) = \sum_i w(p - i)\, x_i$$
 #
-# The simplest useful kernel is a tent, which gives *linear* interpolation (*bilinear* on an image). Position 1.25 is a
-# quarter of the way from the 20 to the 60, so expect $0.75 \cdot 20 + 0.25 \cdot 60$.
+# The *nearest* kernel copies the closest input, which makes blocks. The next simplest is a tent, which gives *linear*
+# interpolation (*bilinear* on an image). Below, position 1.25 is a quarter of the way from the 20 to the 60, so
+# expect $0.75 \cdot 20 + 0.25 \cdot 60$.
 
 
 # %%
@@ -80,8 +81,9 @@ print("output:", read_at(np.array([0, 1, 1, 1]), 1.5, cubic))
 # $$w(d) = \begin{cases} \operatorname{sinc}(d)\, \operatorname{sinc}(d/r) & |d| < r \\ 0 & \text{otherwise} \end{cases}
 # \qquad \operatorname{sinc}(d) = \frac{\sin \pi d}{\pi d}, \quad \operatorname{sinc}(0) = 1$$
 #
-# The inputs that an output reads are its **taps**. To count them, we enlarge the identity matrix: each of its columns
-# is a signal with a single 1, so row $j$ of the result holds the weights of output $j$.
+# Enlarging by a **factor** makes that many outputs for each input. The inputs that an output reads are its **taps**.
+# To count them, we enlarge the identity matrix: each of its columns is a signal with a single 1, so row $j$ of the
+# result holds the weights of output $j$.
 
 # %%
 KERNELS = ["nearest", "bilinear", "bicubic", "lanczos3", "lanczos5"]
@@ -141,7 +143,8 @@ explore.row(explore.grid(positions[:, None], "position", limit=np.inf), explore.
 
 # %% [markdown]
 # Row 0 reads at −0.25, where the tent gives 0.75 to input 0 and 0.25 to an input −1 that does not exist. We drop that
-# weight, and divide the row by what is left.
+# weight, and divide the row by what is left. Lanczos needs that division far from the edges too, because its weights
+# sum only roughly to 1.
 #
 # ### Exercise: the Lanczos matrix
 #
@@ -168,7 +171,7 @@ check(lanczos_matrix)
 # ## A photograph (core)
 #
 # An image is enlarged one axis at a time: `M @ x` mixes its rows, and `@ M.T` then mixes its columns. The explorer
-# does that with your matrix, once it passes. We shrink the photograph first, and stretch its contrast until it has
+# uses your matrix for Lanczos, once it passes. We shrink the photograph first, and stretch its contrast until it has
 # true black and true white.
 #
 # Switch from bilinear to `lanczos3`. What gets sharper, and where does red appear? Then click on the grass, and on the
@@ -401,6 +404,7 @@ assert all([most_taps(k, f) for k in KERNELS] == [1, 2, 4, 6, 10] for f in (2, 3
 assert [overshoot(k, 4) for k in KERNELS[:3]] == [0, 0, 7.3]
 assert 11.5 < overshoot("lanczos3", 32) < 12 < overshoot("lanczos5", 32)
 assert np.allclose(lanczos_matrix(12, 3, 5), ops.upsample(np.eye(12)[None], 3, "lanczos5")[0])
+assert 0.99 < np.sum(np.sinc(np.arange(-2.5, 3)) * np.sinc(np.arange(-2.5, 3) / 3)) < 0.999
 assert np.average(j, weights=shifted["centres"]) == 9.5 > np.average(j, weights=shifted["j / 4"])
 assert max(flat["tent"][0], flat["cubic"][0]) < 0.8 and abs(bicubic_gap()[8:-8, 8:-8]).max() > 8
 assert np.allclose(slopes, M.T @ dy) and np.allclose(np.linalg.pinv(M) @ dy, x)

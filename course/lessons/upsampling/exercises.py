@@ -187,6 +187,68 @@ register(
 )
 
 
+def brightest_input(weights: NDArray) -> NDArray:
+    return (weights > 0) * 1.0
+
+
+def brightest_pixel(weights: NDArray) -> NDArray:
+    return np.eye(len(weights))[weights.argmax()]
+
+
+def is_brightest(result: ArrayLike, weights: NDArray) -> bool | str:
+    x = np.asarray(result, dtype=float)
+    if x.shape != weights.shape:
+        return f"Return one pixel for each of the {len(weights)} weights."
+    if not np.all((x >= 0) & (x <= 1)):
+        return "signs" if np.array_equal(x, np.sign(weights)) else "Every pixel must lie between 0 and 1."
+    if np.isclose(weights @ x, weights.clip(0).sum()):
+        return True
+    known = {"all_white": np.ones(len(x)), "darkest": weights < 0, "one_pixel": brightest_pixel(weights)}
+    known["copies_weights"] = weights.clip(0, 1)
+    complaint = f"Your pixels give {weights @ x:.4g}, and others give more."
+    return next((name for name, pixels in known.items() if np.array_equal(x, pixels)), complaint)
+
+
+register(
+    "brightest_input",
+    brightest_input,
+    cases=[
+        Case("bicubic, halfway", weights=np.array([-1, 9, 9, -1]) / 16),
+        Case("a small outer lobe", weights=np.array([0.02, -0.13, 0.61, 0.61, -0.13, 0.02])),
+        Case("a lopsided row", weights=np.array([1.2, -0.25, 0.05, 0])),
+    ],
+    random=lambda rng: Case(weights=rng.integers(-4, 9, rng.integers(2, 8)) / 8),
+    judge=is_brightest,
+    mistakes=[
+        Mistake("all_white", "making every pixel white", "Does every pixel add to the output?", np.ones_like),
+        Mistake(
+            "darkest",
+            "lighting the pixels with negative weights",
+            "Which way does each of those move the output?",
+            lambda weights: (weights < 0) * 1.0,
+        ),
+        Mistake(
+            "one_pixel",
+            "lighting only the pixel with the largest weight",
+            "Would a second white pixel add anything?",
+            brightest_pixel,
+        ),
+        Mistake("signs", "taking the sign of each weight", "How dark can a pixel be?", np.sign),
+        Mistake(
+            "copies_weights",
+            "making each pixel as bright as its weight",
+            "Does a pixel with a small positive weight add more when it is grey, or when it is white?",
+            lambda weights: weights.clip(0, 1),
+        ),
+    ],
+    hints=[
+        "The output is a sum of separate terms, so each pixel can be chosen alone.",
+        "What does brightening one pixel do to the output if its weight is positive? And if it is negative?",
+        "No pixel needs to be grey.",
+    ],
+)
+
+
 def enlarge_backward(dy: NDArray, down: NDArray, across: NDArray) -> NDArray:
     return down.T @ dy @ across
 
@@ -262,59 +324,5 @@ register(
         "The forward pass is two steps: `t = down @ x`, then `y = t @ across.T`. Go back through the second first.",
         "Each step is a dense layer with no bias. What did lesson 01 multiply `dy` by?",
         "Write down the shapes. Only one way of multiplying `dy` by both matrices gives `[H, W]` for every size.",
-    ],
-)
-
-
-def brightest_input(weights: NDArray) -> NDArray:
-    return (weights > 0) * 1.0
-
-
-def brightest_pixel(weights: NDArray) -> NDArray:
-    return np.eye(len(weights))[weights.argmax()]
-
-
-def is_brightest(result: ArrayLike, weights: NDArray) -> bool | str:
-    x = np.asarray(result, dtype=float)
-    if x.shape != weights.shape:
-        return f"Return one pixel for each of the {len(weights)} weights."
-    if not np.all((x >= 0) & (x <= 1)):
-        return "Every pixel must lie between 0 and 1."
-    if np.isclose(weights @ x, weights.clip(0).sum()):
-        return True
-    known = {"all_white": np.ones(len(x)), "darkest": weights < 0, "one_pixel": brightest_pixel(weights)}
-    complaint = f"Your pixels give {weights @ x:.4g}, and others give more."
-    return next((name for name, pixels in known.items() if np.array_equal(x, pixels)), complaint)
-
-
-register(
-    "brightest_input",
-    brightest_input,
-    cases=[
-        Case("bicubic, halfway", weights=np.array([-1, 9, 9, -1]) / 16),
-        Case("a small outer lobe", weights=np.array([0.02, -0.13, 0.61, 0.61, -0.13, 0.02])),
-        Case("a lopsided row", weights=np.array([1.2, -0.25, 0.05, 0])),
-    ],
-    random=lambda rng: Case(weights=rng.integers(-4, 9, rng.integers(2, 8)) / 8),
-    judge=is_brightest,
-    mistakes=[
-        Mistake("all_white", "making every pixel white", "Does every pixel add to the output?", np.ones_like),
-        Mistake(
-            "darkest",
-            "lighting the pixels with negative weights",
-            "Which way does each of those move the output?",
-            lambda weights: (weights < 0) * 1.0,
-        ),
-        Mistake(
-            "one_pixel",
-            "lighting only the pixel with the largest weight",
-            "Would a second white pixel add anything?",
-            brightest_pixel,
-        ),
-    ],
-    hints=[
-        "The output is a sum of separate terms, so each pixel can be chosen alone.",
-        "What does brightening one pixel do to the output if its weight is positive? And if it is negative?",
-        "No pixel needs to be grey.",
     ],
 )
