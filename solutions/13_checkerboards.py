@@ -125,7 +125,7 @@ lesson.predict_cure(lambda: explore.images({f"k = {k}": through_new_layer(k) for
 
 # %% [markdown]
 # There is another way to enlarge and learn: **resize, then convolve** with stride 1. Nearest upsampling keeps a flat
-# image flat, and so does a kernel that treats every position alike, whatever its weights.
+# image flat. So does a convolution with stride 1, whatever its weights, because every output uses all of them.
 #
 # ## Two autoencoders (core)
 #
@@ -196,8 +196,9 @@ lesson.training_explorer(probes, snapshots)
 #
 # ## Why resizing keeps flat images flat (homework)
 #
-# Nearest upsampling by 2 turns an input into two neighbouring copies, and each stamps the kernel $[a, b, c]$. Together
-# they stamp $[a,\ a + b,\ b + c,\ c]$. So resize-then-convolve *is* a transposed convolution, with tied weights. Both
+# A convolution with stride 1 can be written as stamps too, with its kernel reversed (lesson 04). Call that stamp
+# $[a, b, c]$. Nearest upsampling by 2 turns an input into two neighbouring copies, which together
+# stamp $[a,\ a + b,\ b + c,\ c]$. So resize-then-convolve *is* a transposed convolution, with tied weights. Both
 # of its phase sums are $a + b + c$, and no training can pull them apart.
 
 # %%
@@ -274,7 +275,7 @@ lesson.predict_twins(learn_twins)
 # %%
 def gradient_size(stride):
     layer = layers.Conv2D(64, 3, stride)
-    y = layer.forward(clothes[:100, :27, :27])
+    y = layer.forward(clothes[:500, :15, :15])
     return layer.backward(np.random.default_rng(0).normal(size=y.shape)).std(axis=0)
 
 
@@ -366,6 +367,7 @@ assert 0.3 < ripple(snapshots["transposed"][-1]) < ripple(snapshots["transposed"
 assert max(map(ripple, snapshots["resized"])) < 0.01
 middle = snapshots["transposed"][-1][-1, 8:20, 8:20]
 assert np.allclose(middle[4:], middle[:-4], atol=1e-5) and not np.allclose(middle[2:], middle[:-2], atol=1e-4)
+assert np.allclose(stamp_1d(x, w[::-1], 1), np.correlate(x, w, "full"))
 assert np.allclose([folded[r::3].sum() for r in range(3)], kernel.sum())
 
 # %% tags=["teacher"]

@@ -217,6 +217,12 @@ register(
             "Where does the stamp of the last copy end?",
             lambda w, factor: folded_kernel(w, factor)[: len(w)],
         ),
+        Mistake(
+            "same_mode",
+            "keeping only the middle of the sum, as the mode `same` does",
+            "Where does the first copy's stamp begin, and where does the last one's end?",
+            lambda w, factor: np.convolve(w, np.ones(factor), "same"),
+        ),
     ],
     hints=[
         "Both sides are linear, so it is enough to make them agree on the input `[1]`.",
