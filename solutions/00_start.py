@@ -27,8 +27,8 @@ cat = data.photo("chelsea")
 lesson.same_numbers(cat)
 
 # %% [markdown]
-# These three pictures hold exactly the same numbers, and B and C even have the same shape. One line of NumPy made each,
-# and neither raised an error. By the end of this lesson you will know what happened to C.
+# These three pictures hold exactly the same numbers, and B and C even have the same shape. Each of those two was made
+# from A by one line of NumPy, which raised no error. By the end of this lesson you will know what happened to C.
 #
 # If you see an error in place of the cats, run `python -m course doctor` in the terminal where you installed the
 # course. It names the cause and the cure.
@@ -210,8 +210,9 @@ shares = {code: np.shares_memory(cat, array) for code, array in made.items()}
 explore.table(["expression", "is a"], [(code, "view" if shared else "copy") for code, shared in shares.items()])
 
 # %% [markdown]
-# Slices and transposes are views. A reshape is a view when it can be, and otherwise copies without telling you. So a
-# function that writes into its argument may change an array far away, and the checker will not pass one that does.
+# Slices and transposes are views. Arithmetic makes a copy, and so does indexing with a list. A reshape is a view when
+# it can be, and otherwise copies without telling you. So a function that writes into its argument may change an array
+# far away, and the checker will not pass one that does.
 #
 # ## The map of the course (core)
 #
