@@ -54,8 +54,12 @@ print(f"{neuron_loss():.3f} becomes {neuron_loss(w=3.001):.3f} when w grows by 0
 # %%
 def by_nudging(loss_of, array):
     array = np.array(array, float)
-    nudges = 1e-6 * np.eye(array.size).reshape(array.size, *array.shape)  # each moves one entry
-    return np.reshape([(loss_of(array + nudge) - loss_of(array)) / 1e-6 for nudge in nudges], array.shape)
+    gradient = np.zeros(array.shape)
+    for index in np.ndindex(array.shape):  # every index of the array in turn
+        nudged = array.copy()
+        nudged[index] += 1e-6
+        gradient[index] = (loss_of(nudged) - loss_of(array)) / 1e-6
+    return gradient
 
 
 by_nudging(lambda xwb: neuron_loss(*xwb), [2, 3, -2]).round(3)  # dx, dw, db
@@ -93,7 +97,7 @@ lesson.neuron_explorer()
 # %% [markdown]
 # ## A value that is used twice (core)
 #
-# Let $L = 3x + x^2$ at $x = 2$. Now two paths lead from $x$ to the loss.
+# Let $L = 3x + x^2$ at $x = 2$. Now two paths, or **branches**, lead from $x$ to the loss.
 
 # %%
 lesson.predict_branches(lambda: print("dx =", by_nudging(lambda x: 3 * x + x**2, 2.0).round(3)))
@@ -103,7 +107,7 @@ lesson.predict_branches(lambda: print("dx =", by_nudging(lambda x: 3 * x + x**2,
 #
 # A **dense** layer is many neurons that read the same inputs: $y_j = \sum_i x_i W_{ij} + b_j$, or `y = x @ W + b`.
 # To find any gradient, ask which outputs that number feeds. $W_{ij}$ and $b_j$ feed only $y_j$. But $x_i$ feeds every
-# output, so it collects from every **branch**:
+# output, so it collects from every branch:
 #
 # $$dx_i = \sum_j W_{ij} \, dy_j \qquad dW_{ij} = x_i \, dy_j \qquad db_j = dy_j$$
 
@@ -120,8 +124,9 @@ explore.row(*map(explore.grid, dense_backward_one(dy, x, W), ["dx", "dW", "db"])
 # A gradient always has the shape of the array that it belongs to.
 #
 # Networks take a **batch** of samples at once, one in each row of `x`. Below, the first row is the sample that we just
-# used, and the loss is $\sum y \cdot dy$, which makes `dy` the upstream gradient. Click an input, a weight and a bias.
-# Which of them feed both samples?
+# used. To have something to nudge, we make up a loss whose slopes are the numbers in `dy`:
+# $L = 10\,y_{00} + 5\,y_{01} + 30\,y_{10} - 20\,y_{11}$. Click an input, a weight and a bias. Which of them feed both
+# samples?
 
 # %%
 lesson.dense_explorer()
@@ -183,6 +188,7 @@ def both_passes(p, x, target, relu_backward=relu_backward):
 
 # %% [markdown]
 # The weights and biases are the network's **parameters**. Test their gradients against nudges, on random numbers.
+# (`small | {name: a}` is the dictionary `small` with one entry replaced.)
 
 # %%
 rng = np.random.default_rng(0)
@@ -209,9 +215,9 @@ lesson.predict_no_mask(lambda: compare(both_passes(small, *batch, relu_backward=
 # %% [markdown]
 # ## What a gradient is for (homework)
 #
-# To lower the loss, move every parameter against its gradient $g$, by `rate` times $g$. Each move changes the loss by
-# about $g$ times its length, so the gradient promises a fall of `rate` times $\sum g^2$. Try it on the digits, each of
-# which is one row of 784 pixels.
+# To lower the loss, move every parameter against its gradient $g$, by $-\text{rate} \cdot g$. The loss moves about $g$
+# times as far, by $-\text{rate} \cdot g^2$. So all the gradients together promise a fall of
+# $\text{rate} \cdot \sum g^2$. Try it on the digits, each of which is one row of 784 pixels.
 
 # %%
 start = {"W1": rng.normal(0, 0.01, (784, 16)), "b1": np.full(16, 0.1), "W2": np.full((16, 1), 0.1), "b2": np.zeros(1)}
