@@ -25,7 +25,7 @@ photo = data.photo("camera")[52:472:3, 70:490:3, 0].astype(float)
 lesson.three_filters(photo)
 
 # %% [markdown]
-# Orange is positive, blue is negative, and white is zero. Filters A and B have both lost the sky and the inside of the
+# In A and B, orange is positive, blue is negative, and white is zero. Both have lost the sky and the inside of the
 # coat, and they disagree about the tripod. How can nine numbers know what an edge is?
 #
 # ## A sliding weighted sum (core)
@@ -57,7 +57,7 @@ explore.column(explore.grid(signal, "x"), explore.grid(w, "w"), explore.grid(fil
 def filter_2d(x, kernel):
     kh, kw = kernel.shape
     y = np.zeros((x.shape[0] - kh + 1, x.shape[1] - kw + 1))
-    for i, j in np.ndindex(y.shape):
+    for i, j in np.ndindex(y.shape):  # every row i, and in it every column j
         y[i, j] = (x[i : i + kh, j : j + kw] * kernel).sum()
     return y
 
@@ -106,7 +106,7 @@ explore.column(explore.picture(coffee, "x"), explore.images(maps, signed=True, l
 # filter's three slices. Does any of them pick out the saucer by chance?
 
 # %%
-layer = layers.Conv2D(4, 3)
+layer = layers.Conv2D(4, 3)  # four filters, each 3 by 3
 y = layer.forward(coffee[None])[0]
 print("x", coffee.shape, "gives y", y.shape)
 lesson.bank(layer.params["kernel"], y)
@@ -141,14 +141,15 @@ def strided(x, kernel, stride):
 def spoil_last_row():
     clean, spoilt = np.ones((6, 6)), np.ones((6, 6))
     spoilt[-1] += 99
-    panels = [clean, strided(clean, np.ones((3, 3)), 2), spoilt, strided(spoilt, np.ones((3, 3)), 2)]
-    return explore.row(*map(explore.grid, panels, ["x", "y", "x, spoilt", "y"]))
+    before, after = strided(clean, np.ones((3, 3)), 2), strided(spoilt, np.ones((3, 3)), 2)
+    panels = {"x": clean, "y": before, "x, spoilt": spoilt, "its y": after}
+    return explore.row(*(explore.grid(values, title, limit=20) for title, values in panels.items()))
 
 
 lesson.predict_last_row(spoil_last_row)
 
 # %% [markdown]
-# Here the image and the kernel are all ones, so each output counts the real pixels in its window.
+# In the next explorer the image and the kernel are all ones, so each output counts the real pixels in its window.
 #
 # 1. For `k` = 3 and then 5, find the padding that keeps the size. Is there one for `k` = 4? Look at the output's
 #   border.
@@ -156,6 +157,14 @@ lesson.predict_last_row(spoil_last_row)
 
 # %%
 lesson.size_explorer()
+
+# %% [markdown]
+# NumPy pads with `np.pad`. Give it a pair (before, after) for each axis. A single number pads *every* axis, which for
+# a colour image includes the channels.
+
+# %%
+print("by pairs:     ", np.pad(coffee, [(1, 1), (1, 1), (0, 0)]).shape)
+print("by one number:", np.pad(coffee, 1).shape)
 
 # %% [markdown]
 # ### Exercise: the whole layer
@@ -215,7 +224,7 @@ def corner_detector():
 check(corner_detector)
 
 # %% [markdown]
-# Look at the pale cells next to each hit. They are the near misses, which the bias has to keep below zero.
+# Look at the lightest blue in `y`. Those windows are the near misses, which the bias has to keep below zero.
 
 # %%
 blocks = np.pad(np.kron([[1, 1, 0, 0, 1], [1, 0, 0, 1, 1], [0, 0, 1, 0, 0]], np.ones((3, 3))), 1)
@@ -273,10 +282,13 @@ def filter_the_dot():
 lesson.predict_dot(filter_the_dot)
 
 # %% [markdown]
+# So a true convolution is a correlation with the kernel **flipped** along every axis. Layers do not flip, and we
+# follow the custom of calling them convolutions all the same.
+#
 # ## Full, same, valid (homework)
 #
 # Three amounts of padding have names. **Valid** has none. **Same** keeps the size at stride 1, with $k - 1$ zeros in
-# all; for an even $k$, our layers put the odd one at the end. **Full** has $k - 1$ on each side, and so includes every
+# all; for an even $k$, our layers put the spare at the end. **Full** has $k - 1$ on each side, and so includes every
 # window that touches the signal at all. `np.convolve` is a true convolution, so we hand it `w` reversed.
 
 # %%

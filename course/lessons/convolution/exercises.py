@@ -413,6 +413,12 @@ register(
             lambda x, kernel: apply(np.pad(x, len(kernel) // 2, "wrap"), kernel),
         ),
         Mistake(
+            "pair_for_axes",
+            "giving `np.pad` one pair, half the kernel's height and half its width",
+            "It reads a single pair as (before, after), for every axis. How many pairs do two axes need?",
+            lambda x, kernel: apply(np.pad(x, np.floor_divide(kernel.shape, 2), "wrap"), kernel),
+        ),
+        Mistake(
             "margin_of_one",
             "always padding by 1",
             "How far does a kernel of 5 reach from its middle? And a kernel of 1?",
