@@ -130,22 +130,24 @@ check(im2col)
 # %% [markdown]
 # ## Unfold a photograph (core)
 #
-# From here on, `unfold` is your function if it passes, and the course's until then. Click the cat to see the rows of
-# five neighbouring patches, and click an entry to see its pixel. Find that same number again in the row below or above:
-# how many columns has it moved, and why?
+# From here on, `unfold` is your function if it passes, and the course's until then. The photograph is `[100, 150, 3]`.
+# With `k = 3`, stride 1 and `pad = 1`, every pixel is the middle of one window, so `cols` is `[15000, 27]`.
+#
+# Click the cat to see the rows of five neighbouring patches, and click an entry to see its pixel. Find that same number
+# again in the row below or above: how many columns has it moved, and why?
 
 # %%
 unfold = working(im2col)
 lesson.photo_explorer(photo, unfold)
 
 # %% [markdown]
-# So much for the rows. A column has one number for each output position, so it can be folded into an image.
+# So much for the rows. A column has one number for each output position, so it can be reshaped into an image.
 
 # %%
 cols = np.asarray(unfold(photo, 3, 1, 1))
 
 
-def fold_two_columns():
+def show_two_columns():
     first, second = cols[:, 9].reshape(100, 150), cols[:, 15].reshape(100, 150)
     return explore.row(
         explore.picture(first, "column 9"),
@@ -154,7 +156,7 @@ def fold_two_columns():
     )
 
 
-lesson.predict_column(fold_two_columns)
+lesson.predict_column(show_two_columns)
 
 # %% tags=["teacher"]
 assert rows.shape == (4, 3) and (rows @ w)[0] == 1 and (rows == 4).sum() == 3
@@ -180,8 +182,8 @@ y = (cols @ W).reshape(100, 150, 4)
 lesson.filtered(y, f"{list(cols.shape)} @ {list(W.shape)}")
 
 # %% [markdown]
-# These are the pictures from the top of the page; look for the whiskers in the second. The image was unfolded once, and
-# a fifth filter would only add a column to $W$.
+# These are the pictures from the top of the page. The image was unfolded once, and a fifth filter
+# would only add a column to $W$.
 #
 # ## The race, and its price (homework)
 #
@@ -201,7 +203,7 @@ def conv_in_loops(x, kernel):
 
 eye = photo[24:56, 40:72]
 eye_cols = np.asarray(unfold(eye, 3, 1, 0))
-np.allclose(conv_in_loops(eye, kernel), (eye_cols @ W).reshape(30, 30, 4))
+print("The two agree:", np.allclose(conv_in_loops(eye, kernel), (eye_cols @ W).reshape(30, 30, 4)))
 
 # %%
 runners = {
@@ -249,9 +251,9 @@ assert all(0.85 < size / photo.nbytes / (k / stride) ** 2 <= 1 for (k, stride), 
 
 # %%
 their_cols = cols.reshape(15000, 3, 3, 3).transpose(3, 1, 2, 0).reshape(27, 15000)
-their_W = ops.to_oihw(kernel).reshape(4, 27)
+their_W = ops.to_oihw(kernel).reshape(4, 27)  # to_oihw reorders a kernel's axes to [F, C, KH, KW]
 their_y = (their_W @ their_cols).reshape(4, 100, 150)
-np.allclose(their_y.transpose(1, 2, 0), y)
+print("Their y holds the same numbers as ours:", np.allclose(their_y.transpose(1, 2, 0), y))
 
 # %% [markdown]
 # Neither order is the right one. A dot product does not care how its terms are ordered, provided that both factors

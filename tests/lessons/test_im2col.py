@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from course import ops
-from course.exercises import working
+from course.exercises import check, working
 from course.explore import Cell
 from course.lessons import im2col as lesson
 
@@ -30,6 +30,21 @@ def test_an_entry_of_the_photograph_names_its_pixel_and_colour():
     explorer.controls["entry"].value = Cell("cols", 1, 20)
     assert "Row 33 " in explorer.caption and "the blue of pixel (4, 2)" in explorer.caption
     assert ops.im2col(photo[None], 3, 1, 1)[33, 20] == photo[4, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("row", "advice"),
+    [
+        ([4, 5, 7, 8, 40, 50, 70, 80], "all of channel 0"),
+        ([4, 40, 5, 50, 6, 60, 7, 77], "entry is number 4"),
+        ([4, 40], "length 2"),
+        ([[4, 40], [5, 50]], "one flat list"),
+    ],
+)
+def test_a_wrong_row_gets_advice_and_not_the_answer(row, advice, capsys):
+    assert not check(lambda: row, name="row_by_hand", strict=False).passed
+    feedback = capsys.readouterr().out
+    assert advice in feedback and "expected" not in feedback.lower() and "7 70 8 80" not in " ".join(feedback.split())
 
 
 @pytest.mark.slow

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from course import ops
 from course.exercises import Case, Mistake, register
@@ -72,42 +72,65 @@ def random_unfolding(rng: np.random.Generator) -> Case:
 
 BY_HAND = np.dstack([numbered(3, 3), 10 * numbered(3, 3)])
 
+ROW_MISTAKES = [
+    Mistake(
+        "channels_first",
+        "writing all of channel 0 and then all of channel 1",
+        "In the order `kh, kw, c`, which index changes fastest?",
+        lambda: reordered(0, 1, 4, 2, 3)(BY_HAND, 2, 1, 0)[2],
+    ),
+    Mistake(
+        "down_first",
+        "reading the window downwards first",
+        "Which pixel follows the top left one when you read like a book?",
+        lambda: reordered(0, 1, 3, 2, 4)(BY_HAND, 2, 1, 0)[2],
+    ),
+    Mistake(
+        "top_right",
+        "taking the top right window",
+        "Rows count from 0, and the window moves across before it moves down. Where is it after two moves?",
+        lambda: im2col(BY_HAND, 2, 1, 0)[1],
+    ),
+    Mistake(
+        "bottom_right",
+        "taking the bottom right window",
+        "There are four windows, and they count from 0. Which number does the last one have?",
+        lambda: im2col(BY_HAND, 2, 1, 0)[3],
+    ),
+    Mistake(
+        "one_channel",
+        "writing channel 0 alone",
+        "A window goes through all the channels. How many numbers does each of its pixels hold?",
+        lambda: im2col(BY_HAND, 2, 1, 0)[2, ::2],
+    ),
+]
+
+
+def row_by_hand() -> NDArray:
+    return im2col(BY_HAND, 2, 1, 0)[2]
+
+
+def judge_row(answer: ArrayLike) -> bool | str:
+    """Say what is wrong with a row without showing the right one, which is the whole answer."""
+    row, right = np.asarray(answer, float), row_by_hand()
+    if np.array_equal(row, right):
+        return True
+    for mistake in ROW_MISTAKES:
+        if np.array_equal(row, mistake.wrong()):
+            return mistake.name
+    if row.ndim != 1:
+        return "Return one flat list of numbers, with no lists inside it."
+    if len(row) != len(right):
+        return f"Your row has length {len(row)}. How many pixels has a window, and how many numbers has a pixel?"
+    return f"The first wrong entry is number {np.argmax(row != right)}, counting from 0. Which pixel and channel is it?"
+
+
 register(
     "row_by_hand",
-    lambda: im2col(BY_HAND, 2, 1, 0)[2],
+    row_by_hand,
     cases=[Case()],
-    mistakes=[
-        Mistake(
-            "channels_first",
-            "writing all of channel 0 and then all of channel 1",
-            "In the order `kh, kw, c`, which index changes fastest?",
-            lambda: reordered(0, 1, 4, 2, 3)(BY_HAND, 2, 1, 0)[2],
-        ),
-        Mistake(
-            "down_first",
-            "reading the window downwards first",
-            "Which pixel follows the top left one when you read like a book?",
-            lambda: reordered(0, 1, 3, 2, 4)(BY_HAND, 2, 1, 0)[2],
-        ),
-        Mistake(
-            "top_right",
-            "taking the top right window",
-            "Rows count from 0, and the window moves across before it moves down. Where is it after two moves?",
-            lambda: im2col(BY_HAND, 2, 1, 0)[1],
-        ),
-        Mistake(
-            "bottom_right",
-            "taking the bottom right window",
-            "There are four windows, and they count from 0. Which number does the last one have?",
-            lambda: im2col(BY_HAND, 2, 1, 0)[3],
-        ),
-        Mistake(
-            "one_channel",
-            "writing channel 0 alone",
-            "A window goes through all the channels. How many numbers does each of its pixels hold?",
-            lambda: im2col(BY_HAND, 2, 1, 0)[2, ::2],
-        ),
-    ],
+    judge=judge_row,
+    mistakes=ROW_MISTAKES,
     hints=[
         "There are four windows. Number them from 0, in reading order.",
         "A window has four pixels and a pixel has two numbers, so the row has eight entries.",

@@ -8,7 +8,7 @@ from course.explore import Prediction
 def predict_column(experiment: Callable[[], object]) -> Prediction:
     shifted = "the whole cat, in one channel, slightly shifted"
     return Prediction(
-        "A row of `cols` is one patch. Fold one column of `cols` into an image instead. What does it show?",
+        "A row of `cols` is one patch. Reshape one column of `cols` into an image instead. What does it show?",
         ["one enlarged patch", "stripes, with no cat to be seen", shifted, "the cat's edges"],
         answer=shifted,
         reason="A column holds the same place in every window, and the windows visit the whole image. So a convolution "
