@@ -26,8 +26,8 @@ from course.lessons import conv_backward as lesson
 lesson.stamps()
 
 # %% [markdown]
-# The gradient that arrives is zero but for four numbers. The one that is sent back holds four copies of the kernel,
-# and where a copy made of 1s meets one made of 3s, there are 4s. Why?
+# The gradient that arrives is zero but for four numbers. The one that is sent back holds four copies of the kernel, a
+# letter F, and where a copy made of 1s meets one made of 3s, there are 4s. Why?
 #
 # ## A signal by hand (core)
 #
@@ -154,12 +154,8 @@ face = data.photo("camera")[104:200:4, 176:272:4].astype(float)
 
 
 def round_trip():
-    back = np.asarray(fold(unfold(face, 3, 1, 0), face.shape, 3, 1, 0))
-    return explore.row(
-        explore.picture(face, "x"),
-        explore.picture(back, "back again (white is 9)", limit=9),
-        explore.grid((back / face)[:6, :6, 0], "back / x, top left corner", cell=37),
-    )
+    back = fold(unfold(face, 3, 1, 0), face.shape, 3, 1, 0)
+    return lesson.there_and_back(face, back)
 
 
 lesson.predict_round_trip(round_trip)
@@ -167,7 +163,7 @@ lesson.predict_round_trip(round_trip)
 # %% [markdown]
 # By how many routes can a pixel get its gradient? To count them, we fold a matrix of ones.
 # Set `k` to 3 and the stride to 2, and remember the pattern: it returns in lesson 13. Which `k` makes
-# the middle even again? Which settings leave pixels with no gradient at all?
+# the middle uniform again? Which settings leave pixels with no gradient at all?
 
 # %%
 lesson.coverage_explorer(fold)
@@ -230,10 +226,24 @@ def conv_gradients(x, kernel, dy, stride, pad):
 check(conv_gradients)
 
 # %% [markdown]
+# To see what each gradient is made of, let `dy` be a single 1, at the output whose window holds the ear.
+
+# %%
+spike = np.zeros((16, 16, 1))
+spike[5, 0] = 1
+letter = np.pad(lesson.LETTER, 2)[:, :, None, None]
+dface, dletter, _ = map(np.asarray, working(conv_gradients)(face, letter, spike, 1, 0))
+explore.images({"x": face, "kernel": letter[..., 0], "dy": spike, "dx": dface, "dkernel": dletter[..., 0]}, size=135)
+
+# %% [markdown]
+# `dx` is the kernel, stamped on the window. `dkernel` is the window itself. With a full `dy`, it is the sum of all the
+# windows, each times its own number of `dy`. A batch adds nothing new: its windows are more rows of `cols`, so
+# `dkernel` and `dbias` sum over the images too.
+#
 # ## Learning a filter (homework)
 #
 # Now put `dW` to work. Someone has filtered colour noise with a hidden 5×5 filter, and we see only the input and the
-# output. (A filter has three channels, so we can draw it in colour.)
+# output. (A filter has three channels, so we can draw its weights as red, green and blue.)
 # Start from zero weights, and take small steps against the gradient of the mean squared error.
 #
 # Tutorials warn that a layer never learns if its columns are in the `c, kh, kw` order of lesson 03 while its kernel is
@@ -274,19 +284,19 @@ explore.row(explore.grid(gather, "im2col: 4 pixels to 6 copies"), explore.grid(s
 
 # %% [markdown]
 # A column with two ones on the left, a pixel copied twice, is a row with two ones on the right, a sum. We call col2im
-# the **adjoint** of im2col. Since $(Gx) \cdot c = x \cdot (G^\top c)$, for *any* image $x$ and matrix $c$
+# the **adjoint** of im2col. Since $(Gx) \cdot m = x \cdot (G^\top m)$, for *any* image $x$ and matrix $m$
 #
-# $$\sum \text{im2col}(x) \odot c = \sum x \odot \text{col2im}(c)$$
+# $$\sum \text{im2col}(x) \odot m = \sum x \odot \text{col2im}(m)$$
 #
 # where $\odot$ multiplies entry by entry. That is a test which needs no nudges and no right answer to compare with.
 
 # %%
 rng = np.random.default_rng(1)
-image, c = rng.normal(size=(7, 9, 2)), rng.normal(size=(20, 18))
-sides = (unfold(image, 3, 2, 1) * c).sum(), (image * fold(c, image.shape, 3, 2, 1)).sum()
+image, m = rng.normal(size=(7, 9, 2)), rng.normal(size=(20, 18))
+sides = (unfold(image, 3, 2, 1) * m).sum(), (image * fold(m, image.shape, 3, 2, 1)).sum()
 print("col2im:   {:.10f} and {:.10f}".format(*sides))
-line, c = rng.normal(size=9), rng.normal(size=(7, 3))
-broken_sides = (im2col_1d(line, 3) * c).sum(), line @ col2im_assigning(c)
+line, m = rng.normal(size=9), rng.normal(size=(7, 3))
+broken_sides = (im2col_1d(line, 3) * m).sum(), line @ col2im_assigning(m)
 print("with '=': {:.10f} and {:.10f}".format(*broken_sides))
 
 # %% [markdown]
@@ -320,7 +330,8 @@ check(edge_pad_backward)
 # too, while col2im needs no special case.
 
 # %%
-conv_1d(np.pad(dy, 2), w[::-1])
+print("by col2im:            ", dx)
+print("by the flipped kernel:", conv_1d(np.pad(dy, 2), w[::-1]))
 
 # %% [markdown]
 # ## Discussion
@@ -374,6 +385,7 @@ assert dw.tolist() == [413, 141, 514] == slopes(lambda w: conv_1d(x, w) @ dy, w)
 assert np.array_equal(placed.sum(axis=0), dx) and np.array_equal(conv_1d(np.pad(dy, 2), w[::-1]), dx)
 ratio = (fold(unfold(face, 3, 1, 0), face.shape, 3, 1, 0) / face)[:, :, 0]
 assert np.allclose(ratio[2:-2, 2:-2], 9) and np.allclose(ratio[0, :3], [1, 2, 3])
+assert np.allclose(dletter[..., 0], face[5:14, :9]) and np.allclose(dface[5:14, :9], letter[..., 0])
 assert [row[-1] for row in rows] == ["right", "WRONG", "WRONG"]
 (good, learnt), (renamed, scrambled), (mixed, _) = runs.values()
 assert good[-1] < good[0] / 100 and np.allclose(learnt, lesson.hidden_filter().ravel(), atol=0.1)

@@ -250,6 +250,11 @@ def folded_by(fold: Callable[..., NDArray]) -> Callable[..., Gradients]:
     return wrong
 
 
+def reshapes_for_transpose(x: NDArray, kernel: NDArray, dy: NDArray, stride: int, pad: int) -> Gradients:
+    scrambled = kernel.reshape(dy.shape[-1], -1).T.reshape(kernel.shape)
+    return conv_gradients(x, scrambled, dy, stride, pad)
+
+
 def averaged(x: NDArray, kernel: NDArray, dy: NDArray, stride: int, pad: int) -> Gradients:
     dx, dkernel, dbias = conv_gradients(x, kernel, dy, stride, pad)
     return Gradients(dx, dkernel / dy[..., 0].size, dbias / dy[..., 0].size)
@@ -319,6 +324,12 @@ register(
             "dividing by the number of positions",
             "If the loss is a mean, `dy` holds that factor already. What do branches do?",
             averaged,
+        ),
+        Mistake(
+            "reshapes_for_transpose",
+            "reshaping the kernel straight to `[F, k*k*C]`",
+            "That has the shape of `W.T`, but mixes the filters. Which matrix did the forward pass use?",
+            reshapes_for_transpose,
         ),
         Mistake(
             "dx_not_folded",

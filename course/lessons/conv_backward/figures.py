@@ -1,10 +1,10 @@
 """The still figures of lesson 04."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from course import ops
-from course.explore import Drawing, column, curves, figure, grid, images, row
+from course.explore import Drawing, column, curves, figure, grid, images, picture, row
 
 LETTER = np.array([[1.0, 1, 1, 1, 1], [1, 0, 0, 0, 0], [1, 1, 1, 1, 0], [1, 0, 0, 0, 0], [1, 0, 0, 0, 0]])
 
@@ -18,9 +18,19 @@ def stamps() -> Drawing:
     return row(*(grid(values, title, faded=values == 0, limit=3, cell=24) for title, values in panels.items()))
 
 
+def there_and_back(x: NDArray, back: ArrayLike) -> Drawing:
+    """A grey image [H, W, 1] without zeros, what came back from its 3 by 3 windows, and their ratio."""
+    back = np.asarray(back)
+    return row(
+        picture(x, "x"),
+        picture(back, "back again (white is 9)", limit=9),
+        grid((back / x)[:6, :6, 0], "back / x, top left corner", cell=37),
+    )
+
+
 def hidden_filter() -> NDArray:
-    """One filter [5, 5, 3], which looks like an orange F on blue when its weights are drawn as colours."""
-    return np.where(LETTER[:, :, None], [0.9, 0.6, 0.1], [0.1, 0.3, 0.6])
+    """One filter [5, 5, 3], which looks like a pink F on teal when its weights are drawn as colours."""
+    return np.where(LETTER[:, :, None], [1.0, 0.6, 0.7], [0.0, 0.35, 0.4])
 
 
 def learning(runs: dict[str, tuple[list[float], NDArray]]) -> Drawing:

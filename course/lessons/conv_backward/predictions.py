@@ -8,7 +8,8 @@ from course.explore import Prediction
 def predict_round_trip(experiment: Callable[[], object]) -> Prediction:
     counted = "9 times the image, but less at its border"
     return Prediction(
-        "Unfold an image into 3×3 windows at stride 1, and fold the result straight back. What do you get?",
+        "Unfold an image into 3×3 windows at stride 1, with no padding, and fold the result straight back. "
+        "What do you get?",
         ["the image itself", "a blurred image", counted, "9 times the image, everywhere"],
         answer=counted,
         reason="Every copy of a pixel returns to that pixel, so nothing blurs. The copies add up, one for each window "
