@@ -36,6 +36,8 @@ def panels(case: Case, difference: Difference) -> list[Panel]:
             same = (yours == expected) | (np.isnan(yours) & np.isnan(expected))
             gap = np.where(same, 0, yours - expected)
             arrays["difference"] = np.where(abs(gap) < 1e-12 * abs(expected), 0, gap)  # rounding is not news
+    if len({array.shape for array in arrays.values()}) > 1:  # their planes may look alike, or not correspond
+        arrays = {f"shape {array.shape}: {title}": array for title, array in arrays.items()}
     pieces = [_piece(title, array, difference.where, limit=limit) for title, array in arrays.items()]
     return inputs[:MOST_INPUTS] + pieces
 
@@ -91,6 +93,6 @@ def _grid(panel: Panel) -> str:
 
 
 def as_text(panel: Panel) -> str:
-    cells = [[f"{value + 0.0:.5g}" for value in row] for row in panel.values]
+    cells = [[f"{value + 0.0:.7g}" for value in row] for row in panel.values]
     width = max(len(cell) for row in cells for cell in row)
     return "\n".join([f"{panel.title}:", *("".join(cell.rjust(width + 2) for cell in row) for row in cells)])

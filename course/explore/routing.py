@@ -13,7 +13,7 @@ from course.explore.drawing import Cell, Drawing
 from course.explore.frame import Explorer
 from course.explore.picking import Pick
 from course.explore.probing import Slopes, probe, run
-from course.explore.svg import TITLE_HEIGHT, column, grid, number, picture, row
+from course.explore.svg import TITLE_HEIGHT, column, grid, number, picture, row, text
 from course.layers import Layer, MXNetPooling
 
 CROPS = {3: 12, 4: 8}  # the longest side of x, by its number of axes; a longer one is cut to 2 less
@@ -114,14 +114,16 @@ def _draw(found: Routes, cell: Cell, input_channel: int = 0, output_channel: int
     flat = len(x) == len(y) == 1
     join, room = (partial(column, gap=24), 510) if flat else (partial(row, gap=30), 250)
     panel = partial(grid, cell=min(40, room / max(*x.shape, *y.shape)), digits=2)
-    ends = join(
-        panel(x, "input x", name="x", marks=_marks(wrong.any(axis=(0, 1)))),
-        panel(y, "output y", name="y", marks=_marks(wrong.any(axis=(2, 3)))),
-    )
+    inputs = panel(x, "input x", name="x", marks=_marks(wrong.any(axis=(0, 1))))
+    outputs = panel(y, "" if flat else "output y", name="y", marks=_marks(wrong.any(axis=(2, 3))))
+    if flat:  # the title goes underneath, clear of the arrows
+        outputs = column(outputs, text("output y", size=14, bold=True), gap=2)
+    ends = join(inputs, outputs)
     labels = np.vectorize(_label)(slopes.below[line], slopes.above[line], kinks)
     panel = partial(panel, limit=largest(slopes.forward), marks=_marks(wrong[line]))
     lines = join(
-        panel(weights, "slopes of forward", labels=labels), panel(slopes.backward[line], "weights in backward")
+        panel(weights, "slopes found by nudging", labels=labels),
+        panel(slopes.backward[line], "slopes that backward uses"),
     )
     tallest = 2 * (40 + TITLE_HEIGHT) + 24 if flat else min(40 * max(len(x), len(y)), room) + TITLE_HEIGHT
     body = Drawing(2 * 250 + 30, ends.height + 20 + tallest)  # one size for every pick, so that no cell moves
