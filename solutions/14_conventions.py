@@ -330,9 +330,8 @@ searches = [
 lesson.predict_nan(lambda: explore.table(["replace the best if", "maximum", "its place"], searches))
 
 # %% [markdown]
-# Even one framework need not keep to one rule. Keras runs on top of another library. On a CPU it follows the first
-# search when that is TensorFlow, and the second when it is PyTorch. And its *global* max pooling shares the gradient
-# equally among ties, like our `ties="split"`, although its windowed one does not.
+# The two searches differ by one comparison, and no ordinary input tells them apart. So when you port a model, do not
+# guess a framework's rule for NaN or for ties: give it an input like this one, and look.
 #
 # ## Discussion
 #
