@@ -75,6 +75,7 @@ explore.table(["rate", "promised fall", "measured fall"], [fall(rate) for rate i
 # ## Split, then normalise (core)
 #
 # Hold some digits back, to test the network on images that it has never seen. They are the **validation** set.
+# `data.split` picks them at random, with the same share of every class.
 #
 # A dense layer's gradient is $x^\top dy$, so it grows with the inputs, and a rate that suits pixels of one size is
 # wrong for another. Give them mean 0 and standard deviation 1. Measure both on the training images alone.
@@ -182,7 +183,7 @@ def train_loop(model, loss, x, y, epochs, batch_size, rate, momentum, rng):
 check(train_loop)
 
 # %% [markdown]
-# Try it on the digits, with a timid rate. The curves are ragged because every step meets a different batch.
+# Try it on the digits, with a timid rate. How many steps does each run need to bring the loss down to 1?
 
 # %%
 loop = working(train_loop)
@@ -210,6 +211,7 @@ conv_network().summary((None, 28, 28, 1))
 
 # %% [markdown]
 # `fit` is the loop that you wrote, with a record of the run. The **optimizer** holds the rate and the velocities.
+# On the left of the chart, the pale line is each batch's loss, and the bold one a running average of it.
 
 
 # %%
@@ -224,7 +226,8 @@ print(f"Validation accuracy: {accuracy(cnn, x_val, y_val):.1%}")
 
 # %% [markdown]
 # The first loss is above $\ln 10$, because these starting weights give scores that are not small. Lesson 10 is about
-# that choice.
+# that choice. Validation leads in the first epoch because it is measured at the end, while the training accuracy is
+# a mean over the whole epoch, bad start included.
 #
 # Look inside. In the first layer, find a filter that answers to strokes of one direction, and check it on another
 # image. Then go up through the layers: where does the digit stop being recognisable?
@@ -263,6 +266,9 @@ def confusion_matrix(labels, scores):
 
 # %%
 check(confusion_matrix)
+
+# %% [markdown]
+# The diagonal holds the right answers. Which digit is missed most often? Is a 9 taken for an 8 as often as the reverse?
 
 # %%
 counts = np.asarray(working(confusion_matrix)(y_val, scores))
@@ -392,5 +398,6 @@ assert np.mean(runs["momentum 0.9"][-50:]) < 0.7 * np.mean(runs["momentum 0"][-5
 dense_real, cnn_real = accuracy(fitted(dense_network(), x), x_val, y_val), accuracy(cnn, x_val, y_val)
 assert cnn_real > max(dense_real, 0.92) and abs(on_scrambled(dense_network) - dense_real) < 0.04
 assert on_scrambled(conv_network) < min(cnn_real - 0.06, dense_real)
+assert cnn.history.batch_loss[0] > np.log(10) and cnn.history.val_accuracy[0] > cnn.history.accuracy[0] + 0.05
 assert np.array_equal(loaded.predict(x_val), scores)
 assert loss(loaded.predict(held.x), y_val)[0] > 1.5 * loss(scores, y_val)[0]

@@ -145,6 +145,53 @@ register(
 )
 
 
+def confusion(labels: NDArray, scores: NDArray, slip: str = "") -> NDArray:
+    choose = {"argmin": scores.argmin(axis=1), "last_tie": scores.shape[1] - 1 - scores[:, ::-1].argmax(axis=1)}
+    guesses = choose.get(slip, scores.argmax(axis=1))
+    classes = labels.max() + 1 if slip == "classes_from_labels" else 10 if slip == "ten" else scores.shape[1]
+    counts = np.zeros((classes, classes), int)
+    np.add.at(counts, (labels, guesses), 1)
+    return {
+        "transposed": counts.T,
+        "counts_once": counts.clip(0, 1),
+        "no_diagonal": counts - np.diag(counts.diagonal()),
+        "fractions": counts / counts.sum(axis=1, keepdims=True).clip(1),
+    }.get(slip, counts)
+
+
+def random_scores(rng: np.random.Generator) -> Case:
+    count, classes = rng.integers([4, 2], [12, 5])
+    return Case(labels=rng.integers(classes, size=count), scores=rng.integers(-4, 5, (count, classes)) / 2)
+
+
+register(
+    "confusion_matrix",
+    confusion,
+    cases=[
+        Case("a 1 taken for a 0", labels=np.array([1]), scores=np.array([[2.0, -1]])),
+        Case("the same pair twice", labels=np.array([1, 1]), scores=np.array([[0.0, 3], [1, 2]])),
+        Case("a class that never occurs", labels=np.array([0, 1]), scores=np.array([[5.0, 1, 2], [4, 3, 0]])),
+        Case("a tie", labels=np.array([1]), scores=np.array([[2.0, 2]])),
+    ],
+    random=random_scores,
+    mistakes=mistakes(
+        confusion,
+        ("transposed", "putting the guesses in the rows", "Which index is the true label?"),
+        ("counts_once", "counting each pair once at most", "What does `counts[a, b] += 1` do if a pair repeats?"),
+        ("no_diagonal", "counting only the errors", "What should all the entries add up to?"),
+        ("fractions", "dividing each row by its sum", "Are counts asked for, or shares?"),
+        ("argmin", "guessing the lowest score", "Which class does softmax favour?"),
+        ("last_tie", "letting the last of equal scores win", "Which does `np.argmax` choose?"),
+        ("classes_from_labels", "counting the classes in `labels`", "Which shape knows of a class with no samples?"),
+        ("ten", "assuming ten classes", "How many columns has `scores`?"),
+    ),
+    hints=[
+        "First turn each row of scores into one guess.",
+        "Each sample adds 1 to one cell. It is a scatter, as in lesson 06, and the same cell may be hit many times.",
+    ],
+)
+
+
 def normalise(train: NDArray, other: NDArray, slip: str = "") -> tuple[NDArray, NDArray]:
     def apply(x: NDArray) -> NDArray:
         source = {"own_statistics": x, "pooled": np.concatenate([train, other])}.get(slip, train)
@@ -194,52 +241,5 @@ register(
         "You need C means and C deviations, all from `train`.",
         "`axis` takes a tuple, and a result of shape `[C]` broadcasts against `[N, H, W, C]`.",
         "`np.where` can replace the deviations that are 0.",
-    ],
-)
-
-
-def confusion(labels: NDArray, scores: NDArray, slip: str = "") -> NDArray:
-    choose = {"argmin": scores.argmin(axis=1), "last_tie": scores.shape[1] - 1 - scores[:, ::-1].argmax(axis=1)}
-    guesses = choose.get(slip, scores.argmax(axis=1))
-    classes = labels.max() + 1 if slip == "classes_from_labels" else 10 if slip == "ten" else scores.shape[1]
-    counts = np.zeros((classes, classes), int)
-    np.add.at(counts, (labels, guesses), 1)
-    return {
-        "transposed": counts.T,
-        "counts_once": counts.clip(0, 1),
-        "no_diagonal": counts - np.diag(counts.diagonal()),
-        "fractions": counts / counts.sum(axis=1, keepdims=True).clip(1),
-    }.get(slip, counts)
-
-
-def random_scores(rng: np.random.Generator) -> Case:
-    count, classes = rng.integers([4, 2], [12, 5])
-    return Case(labels=rng.integers(classes, size=count), scores=rng.integers(-4, 5, (count, classes)) / 2)
-
-
-register(
-    "confusion_matrix",
-    confusion,
-    cases=[
-        Case("a 1 taken for a 0", labels=np.array([1]), scores=np.array([[2.0, -1]])),
-        Case("the same pair twice", labels=np.array([1, 1]), scores=np.array([[0.0, 3], [1, 2]])),
-        Case("a class that never occurs", labels=np.array([0, 1]), scores=np.array([[5.0, 1, 2], [4, 3, 0]])),
-        Case("a tie", labels=np.array([1]), scores=np.array([[2.0, 2]])),
-    ],
-    random=random_scores,
-    mistakes=mistakes(
-        confusion,
-        ("transposed", "putting the guesses in the rows", "Which index is the true label?"),
-        ("counts_once", "counting each pair once at most", "What does `counts[a, b] += 1` do if a pair repeats?"),
-        ("no_diagonal", "counting only the errors", "What should all the entries add up to?"),
-        ("fractions", "dividing each row by its sum", "Are counts asked for, or shares?"),
-        ("argmin", "guessing the lowest score", "Which class does softmax favour?"),
-        ("last_tie", "letting the last of equal scores win", "Which does `np.argmax` choose?"),
-        ("classes_from_labels", "counting the classes in `labels`", "Which shape knows of a class with no samples?"),
-        ("ten", "assuming ten classes", "How many columns has `scores`?"),
-    ),
-    hints=[
-        "First turn each row of scores into one guess.",
-        "Each sample adds 1 to one cell. It is a scatter, as in lesson 06, and the same cell may be hit many times.",
     ],
 )
