@@ -38,7 +38,8 @@ lesson.fade_and_flood(train.x[0])
 # $$\overline{z^2} = n \, \sigma^2 \, \overline{x^2}$$
 #
 # ReLU then zeroes half of the values, which halves the mean square. So each layer multiplies it by $n \sigma^2 / 2$,
-# and only $\sigma^2 = 2/n$ keeps it steady. This is **He initialisation**.
+# and only $\sigma^2 = 2/n$ keeps it steady. This is **He initialisation**. In a dense layer $n$ is the number of
+# inputs; in a convolution it is the number of weights in one filter.
 
 
 # %%
@@ -88,7 +89,7 @@ check(leaky_deviation)
 #
 # Here is a small network, trained for one epoch. For each run we log the loss and the **gradient norm**
 # $\lVert g \rVert$, the length of all the gradients taken as one vector. Afterwards we count the last ReLU's outputs
-# that are above zero.
+# that are above zero. A ReLU that is off for every image is **dead**: it passes nothing forward, and no gradient back.
 
 # %%
 normalise = data.Normalizer(train.x)
@@ -191,7 +192,7 @@ page.axes[0].set_ylim(0, 4)
 page
 
 # %% [markdown]
-# To look closer, take one more batch through each, and measure the gradient layer by layer.
+# To look closer, take one more batch through each, and measure the gradient layer by layer. Then diagnose them.
 
 
 # %%
@@ -200,12 +201,11 @@ def norms(model):
     return [np.linalg.norm(model.grads[key]) for key in ("0.kernel", "2.kernel", "5.kernel", "5.bias")]
 
 
-def examine():
-    rows = [(name, *norms(model)) for name, model in stuck.items()]
-    return explore.table(["run", "first conv", "second conv", "dense", "last bias"], rows, title="gradient norms")
+rows = [(name, *norms(model)) for name, model in stuck.items()]
+explore.table(["run", "first conv", "second conv", "dense", "last bias"], rows, title="gradient norms")
 
-
-lesson.predict_stalled(examine)
+# %%
+lesson.predict_stalled(lambda: report(stuck))
 
 # %% [markdown]
 # Read any log in this order. The **first loss** comes before any step, so it tests the scale of the inputs and the
@@ -259,11 +259,11 @@ full = np.mean([gradient(part) for part in np.split(np.arange(len(x)), 10)], axi
 misses = [[gradient(rng.integers(len(x), size=b)) - full for _ in range(40)] for b in sizes]
 noise = np.sqrt(np.square(misses).sum(axis=2).mean(axis=1))
 errors = {"noise": noise, "1 / √B": noise[-1] * np.sqrt(256 / sizes), "full gradient": [np.linalg.norm(full)] * 4}
-explore.curves(errors, sizes, xlabel="batch size B", ylabel="norm", log="xy", marker="o")
+lesson.noise_chart(errors, sizes)
 
 # %% [markdown]
-# Four times the work only halves the noise. With small batches there is more noise than gradient, which is why the
-# healthy run's norm never fell to 0, and why it pays to lower the rate near the end.
+# Four times the work only halves the noise. This late in training, a batch of 32 holds more noise than gradient.
+# That is why the healthy run's norm never fell to 0, and why it pays to lower the rate near the end.
 #
 # ## RMSprop (homework)
 #
@@ -280,7 +280,7 @@ explore.table(["gradient", "SGD's step", "RMSprop's step"], steps)
 
 # %% [markdown]
 # Every weight with a steady gradient now moves by about $\eta$, unless that gradient is below $\sqrt{\epsilon}$.
-# **Adam** is RMSprop with momentum. We try RMSprop on a network in a moment.
+# **Adam** is RMSprop with momentum. The next section ends with RMSprop on a network.
 #
 # ## Batch normalisation (deeper)
 #
@@ -419,6 +419,6 @@ assert all(abs(np.mean(model.history.batch_loss[-20:]) - np.log(10)) < 0.6 for m
 a, b, c = map(norms, stuck.values())
 assert 0 < max(a[:3]) < 0.01 and min(b[:3]) > 0.3 and max(c[:3]) < 1e-6 and min(a[3], b[3], c[3]) > 0.03
 assert vitals(clipped)[1] > 0.75 and min(clipped.history.gradient_norm) > 0.1
-assert 5 < noise[0] / noise[-1] < 12 and noise[0] > np.linalg.norm(full)
+assert 5 < noise[0] / noise[-1] < 12 and noise[2] > np.linalg.norm(full)
 assert np.allclose(nudged, slopes["three routes"], atol=1e-6) and abs(sum(nudged)) < 1e-6
 assert vitals(cures["SGD"])[1] < 0.3 and min(vitals(cures[name])[1] for name in ("RMSprop", "SGD, batch norm")) > 0.7

@@ -1,13 +1,14 @@
 """Lesson 10: why does training stall or blow up?"""
 
 from course.lessons.stability import exercises as exercises
-from course.lessons.stability.explorers import depth_explorer, fade_and_flood, logs, stalled_runs
+from course.lessons.stability.explorers import depth_explorer, fade_and_flood, logs, noise_chart, stalled_runs
 from course.lessons.stability.predictions import predict_equal, predict_large, predict_rate, predict_stalled
 
 __all__ = [
     "depth_explorer",
     "fade_and_flood",
     "logs",
+    "noise_chart",
     "predict_equal",
     "predict_large",
     "predict_rate",

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from course import History, Sequential, layers, optimizers
 from course.explore import Drawing, Explorer, choice, column, curves, figure, images, number, slider, toggle
@@ -89,4 +89,14 @@ def logs(runs: Mapping[str, History]) -> Figure:
         for line in ax.lines:
             line.set_linewidth(1.4)
     page.legend(*left.get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
+    return page
+
+
+def noise_chart(norms: Mapping[str, ArrayLike], sizes: NDArray) -> Figure:
+    """Norms against the batch size, on logarithmic axes whose ticks are plain numbers."""
+    page, ax = figure()
+    curves(norms, sizes, xlabel="batch size B", ylabel="norm", log="xy", marker="o", ax=ax)
+    ax.minorticks_off()
+    ax.set_xticks(sizes, [str(b) for b in sizes])
+    ax.set_yticks([0.25, 0.5, 1, 2, 4], ["0.25", "0.5", "1", "2", "4"])
     return page

@@ -44,12 +44,18 @@ def predict_rate(experiment: Callable[[], object]) -> Prediction:
 
 
 def predict_stalled(experiment: Callable[[], object]) -> Prediction:
+    answer = "A: tiny weights. B: low rate. C: high rate"
     return Prediction(
-        "All three losses are near ln 10. How large are the gradients of the kernels?",
-        ["Zero in all three", "Tiny in all three", "Large in all three", "The loss cannot tell us"],
-        answer="The loss cannot tell us",
-        reason="A's are tiny, because its weights started too small to pass much forward or back: it needs a better "
-        "start. B's are large, and its steps too short to use them: it needs a higher rate. C's are zero, because a "
-        "high rate killed its ReLUs. Even there the last bias has a gradient, so the total norm is not 0.",
+        "One run started from tiny weights, one had too low a rate, and one too high a rate. Which is which?",
+        [
+            "A: low rate. B: high rate. C: tiny weights",
+            "A: low rate. B: tiny weights. C: high rate",
+            answer,
+            "A: tiny weights. B: high rate. C: low rate",
+        ],
+        answer=answer,
+        reason="A's gradients are tiny, because its weights pass little forward or back. B's are large, and its steps "
+        "too short to use them. C's are zero, because a high rate killed its ReLUs. Even there the last bias has a "
+        "gradient, so the total norm in the whole logs below cannot tell A from C, once C's spike is over.",
         result=experiment,
     )
