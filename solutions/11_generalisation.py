@@ -3,7 +3,8 @@
 #
 # Training lowers the loss on the images that you have. What you want is a low loss on the ones that you have not seen.
 #
-# You need `fit` and the validation set (lesson 09), Adam (lesson 10), and global average pooling (lesson 05).
+# You need `fit` and the validation set (lesson 09), and global average pooling (lesson 05). We train with Adam
+# (lesson 10): momentum, with each gradient divided by its own recent size.
 
 # %% [markdown] tags=["teacher"]
 # **Teacher's note.** Students should leave able to recognise overfitting, to say what each remedy does, and to distrust
@@ -50,7 +51,7 @@ plain = trained(train.x, train.y, validation_data=val, callbacks=[explore.LiveCu
 # The training loss goes to 0, while the validation loss turns round and climbs. This is **overfitting**. What is the
 # network learning, in all those epochs that do not help?
 #
-# ## Learning by heart (core)
+# ## What the network learns (core)
 
 # %%
 print(f"{sum(p.size for p in plain.params.values()):,} parameters for {len(train.y)} images")
@@ -118,10 +119,11 @@ check(early_stop)
 #
 # $$w \leftarrow (1 - \eta \lambda) \, w - \eta g$$
 #
-# Every weight shrinks a little at every step, unless the data pushes back. For a linear model with half the mean
-# squared error, we can solve for the place where the two balance: $X^\top (X w - y) / n + \lambda w = 0$.
+# Every weight shrinks a little at every step, unless the data pushes back. Adam's `weight_decay` shrinks the weights
+# in the same way, and keeps that out of its running averages.
 #
-# With Adam, the shrinking is applied directly, as in this formula, and kept out of the running averages.
+# For a linear model with half the mean squared error, we can solve for the place where decay and data balance:
+# $X^\top (X w - y) / n + \lambda w = 0$.
 #
 # Below, the model is a polynomial with 13 weights. Find the best decay. Then set it back to 0, and add points instead.
 
@@ -158,11 +160,12 @@ class Dropout(layers.Layer):
         return x
 
 
-explore.grid(Dropout(0.25).forward(np.full((3, 12), 3.0)), "three samples of 3s, after dropout with p = 0.25")
+explore.grid(Dropout(0.25).forward(np.full((3, 12), 3.0)), "every value was 3 before dropout with p = 0.25")
 
 # %% [markdown]
 # **Augmentation** changes each image at every visit, in ways that keep its label. A shirt moved by a pixel is still a
-# shirt, but it is a new input to learn by heart. `np.roll` wraps round, which does little harm to a dark border.
+# shirt, but it is a new input to learn by heart. `np.roll` wraps round, so a hem can come back above the collar. We
+# will train with moves of one pixel, where only one row and one column wrap.
 
 
 # %%
@@ -175,7 +178,8 @@ explore.images(jiggle(train.x[[4] * 8], np.random.default_rng(0), reach=3), titl
 
 # %% [markdown]
 # Now try them all on the network, beside the oldest remedy: more data. An accuracy $a$ measured on $n$ images has a
-# standard error of $\sqrt{a (1 - a) / n}$, so take small differences lightly.
+# standard error of $\sqrt{a (1 - a) / n}$, so take small differences lightly. This table is a final report, so it uses
+# the test images. To *choose* a remedy or its strength, use the validation images.
 
 # %%
 remedies = {
@@ -306,18 +310,24 @@ heads = {
     "average, jiggled": with_head(layers.GlobalAveragePooling2D(), augment=lambda batch, rng: jiggle(batch, rng, 2)),
 }
 print("Weights in the last layer:", {name: model.params["3.kernel"].size for name, model in heads.items()})
+
+# %% [markdown]
+# Move an image one pixel at a time. Which network gives up first? Does any get its answer back further on? The chart
+# after the explorer does the same for the whole validation set.
+
+# %%
 lesson.shift_explorer(heads, framed(val.x), val.y, val.classes)
 
 # %%
 moved = [np.roll(framed(val.x), shift, axis=2) for shift in range(8)]
 by_shift = {name: [model.evaluate(images, val.y).accuracy for images in moved] for name, model in heads.items()}
 page = explore.curves(by_shift, xlabel="pixels moved to the right", ylabel="validation accuracy", marker="o")
-page.axes[0].legend(loc="lower left", frameon=False)
+page.axes[0].legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 page
 
 # %% [markdown]
-# `Flatten` is best on what it was trained on, and lost a few pixels away. The average dips, and *recovers* at 4. Two
-# strides of 2 make one of 4, so only a move by a multiple of 4 shifts the last feature maps by whole cells.
+# `Flatten` is best on what it was trained on, but a move of a few pixels ruins it. The average dips, and *recovers*
+# at 4. Two strides of 2 make one of 4, so only a move by a multiple of 4 shifts the last feature maps by whole cells.
 # Augmentation fills in the moves between.
 #
 # ## Discussion

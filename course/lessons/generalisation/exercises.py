@@ -73,63 +73,6 @@ register(
 )
 
 
-class Passes(NamedTuple):
-    y: NDArray
-    dx: NDArray
-
-
-def dropout(x: NDArray, dy: NDArray, draws: NDArray, rate: float, slip: str = "") -> Passes:
-    kept = {
-        "keeps_low": draws < rate,
-        "rate_is_kept": draws < 1 - rate,
-        "strict": draws > rate,
-        "one_mask": draws[:1] >= rate,
-    }.get(slip, draws >= rate)[:, None, None, :]
-    divisor = {"unscaled": 1, "over_rate": rate or np.nan, "shrinks": 1 / (1 - rate)}.get(slip, 1 - rate)
-    mask = kept / divisor
-    back = {"dx_unscaled": kept, "dx_unmasked": 1, "mask_from_y": (x != 0) * mask, "dx_times_x": x * mask}
-    return Passes(x * mask, dy * back.get(slip, mask))
-
-
-def random_channels(rng: np.random.Generator) -> Case:
-    shape = rng.integers(1, 4, 4)
-    x, dy = rng.integers(-4, 5, (2, *shape)) * 1.0
-    return Case(x=x, dy=dy, draws=rng.integers(0, 10, shape[[0, 3]]) / 10, rate=float(rng.choice([0.2, 0.5, 0.75])))
-
-
-PIXELS, UPSTREAM = np.array([[[[1.0, 2], [3, 0]]]]), np.array([[[[5.0, 6], [7, 8]]]])
-
-register(
-    "channel_dropout",
-    dropout,
-    cases=[
-        Case("the first channel is dropped", x=PIXELS, dy=UPSTREAM, draws=np.array([[0.1, 0.9]]), rate=0.2),
-        Case("a draw equal to the rate", x=PIXELS, dy=UPSTREAM, draws=np.array([[0.5, 0.4]]), rate=0.5),
-    ],
-    random=random_channels,
-    mistakes=[
-        Mistake(name, what, question, partial(dropout, slip=name))
-        for name, what, question in [
-            ("keeps_low", "keeping the draws below the rate", "Is the rate the share kept, or the share dropped?"),
-            ("rate_is_kept", "keeping the draws below `1 - rate`", "That is as random, but which are to be dropped?"),
-            ("strict", "dropping a draw that equals the rate", "With a rate of 0, may a draw of 0 be dropped?"),
-            ("one_mask", "using the first image's draws for all", "Why has `draws` a row for each image?"),
-            ("unscaled", "not scaling up the survivors", "What is the mean of y over many draws?"),
-            ("over_rate", "dividing by the rate", "What share of the channels survives?"),
-            ("shrinks", "multiplying by `1 - rate`", "Should the survivors grow or shrink?"),
-            ("dx_unscaled", "scaling y but not `dx`", "How far does a kept output move when its input does?"),
-            ("dx_unmasked", "passing `dy` straight back", "Can a dropped channel move the loss?"),
-            ("mask_from_y", "finding the mask from the zeros of y", "What of a kept value that happens to be 0?"),
-            ("dx_times_x", "multiplying `dy` by y", "What is the slope of `x * mask`?"),
-        ]
-    ],
-    hints=[
-        "Make one mask from `draws`, with the scaling in it, and use it in both directions.",
-        "The mask is `[N, C]` and x is `[N, H, W, C]`. Where do two axes of length 1 have to go?",
-    ],
-)
-
-
 def leaks(train: NDArray, held: NDArray, slip: str = "") -> NDArray:
     if slip == "wrong_way":
         return leaks(held, train)
@@ -181,5 +124,64 @@ register(
     hints=[
         "Collect everything that counts as seen: the training images, and their mirror images.",
         "Two images match if all their values do. `image.tobytes()` can go in a `set`, which makes the search quick.",
+    ],
+)
+
+
+class Passes(NamedTuple):
+    y: NDArray
+    dx: NDArray
+
+
+def dropout(x: NDArray, dy: NDArray, draws: NDArray, rate: float, slip: str = "") -> Passes:
+    kept = {
+        "keeps_low": draws < rate,
+        "rate_is_kept": draws < 1 - rate,
+        "strict": draws > rate,
+        "one_mask": draws[:1] >= rate,
+    }.get(slip, draws >= rate)
+    kept = kept if slip == "no_axes" else kept[:, None, None, :]
+    divisor = {"unscaled": 1, "over_rate": rate or np.nan, "shrinks": 1 / (1 - rate)}.get(slip, 1 - rate)
+    mask = kept / divisor
+    back = {"dx_unscaled": kept, "dx_unmasked": 1, "mask_from_y": (x != 0) * mask, "dx_times_x": x * mask}
+    return Passes(x * mask, dy * back.get(slip, mask))
+
+
+def random_channels(rng: np.random.Generator) -> Case:
+    shape = rng.integers(1, 4, 4)
+    x, dy = rng.integers(-4, 5, (2, *shape)) * 1.0
+    return Case(x=x, dy=dy, draws=rng.integers(0, 10, shape[[0, 3]]) / 10, rate=float(rng.choice([0.2, 0.5, 0.75])))
+
+
+PIXELS, UPSTREAM = np.array([[[[1.0, 2], [3, 0]]]]), np.array([[[[5.0, 6], [7, 8]]]])
+
+register(
+    "channel_dropout",
+    dropout,
+    cases=[
+        Case("the first channel is dropped", x=PIXELS, dy=UPSTREAM, draws=np.array([[0.1, 0.9]]), rate=0.2),
+        Case("a draw equal to the rate", x=PIXELS, dy=UPSTREAM, draws=np.array([[0.5, 0.4]]), rate=0.5),
+    ],
+    random=random_channels,
+    mistakes=[
+        Mistake(name, what, question, partial(dropout, slip=name))
+        for name, what, question in [
+            ("keeps_low", "keeping the draws below the rate", "Is the rate the share kept, or the share dropped?"),
+            ("rate_is_kept", "keeping the draws below `1 - rate`", "That is as random, but which are to be dropped?"),
+            ("strict", "dropping a draw that equals the rate", "With a rate of 0, may a draw of 0 be dropped?"),
+            ("one_mask", "using the first image's draws for all", "Why has `draws` a row for each image?"),
+            ("no_axes", "using the `[N, C]` mask as it is", "Broadcasting starts from the last axis. What meets N?"),
+            ("unscaled", "not scaling up the survivors", "What is the mean of y over many draws?"),
+            ("over_rate", "dividing by the rate", "What share of the channels survives?"),
+            ("shrinks", "multiplying by `1 - rate`", "Should the survivors grow or shrink?"),
+            ("dx_unscaled", "scaling y but not `dx`", "How far does a kept output move when its input does?"),
+            ("dx_unmasked", "passing `dy` straight back", "Can a dropped channel move the loss?"),
+            ("mask_from_y", "finding the mask from the zeros of y", "What of a kept value that happens to be 0?"),
+            ("dx_times_x", "multiplying `dy` by y", "What is the slope of `x * mask`?"),
+        ]
+    ],
+    hints=[
+        "Make one mask from `draws`, with the scaling in it, and use it in both directions.",
+        "The mask is `[N, C]` and x is `[N, H, W, C]`. Where do two axes of length 1 have to go?",
     ],
 )
