@@ -38,7 +38,8 @@ lesson.predict_healthy()
 # ## The verification ladder (core)
 #
 # To diagnose, ask questions whose right answer you know beforehand. Every patient in this clinic is the network below.
-# Its layers claim to be the library's, and a *textbook case* is one whose fault we are told.
+# Its layers claim to be the library's, and a *textbook case* is one whose fault we are told. The three convolutions
+# have (kernel, stride, padding) of (5, 2, 2), (3, 1, 1) and (3, 2, 1).
 
 # %%
 healthy = lesson.textbook_case("healthy")
@@ -79,7 +80,8 @@ def climb(patient):
 climb(healthy)
 
 # %% [markdown]
-# Now two sick ones. It is often said that a network which can overfit ten samples has no bugs.
+# Now two sick ones. It is often said that a network which can overfit ten samples has no bugs. Below, `oh` is the
+# number of an output row.
 
 # %%
 lesson.predict_offset(lambda: climb(lesson.textbook_case("window offset")))
@@ -213,22 +215,30 @@ climb(patient)
 explore.inspector(patient.model, patient.validation.x, patient.validation.y)
 
 # %% [markdown]
-# Some suspicions need a probe of your own. Take `model = patient.untrained()`, and ask:
+# Some suspicions need a probe of your own. The ladder can pass a sick patient, so "healthy" needs all of these:
 #
 # | suspect | question | tools |
 # |---|---|---|
-# | a convolution | Which is wrong: its output, its dW or its dx? | rung 1, `gradient_check(model.layers[3], x)` |
+# | a convolution | Is its dW wrong, or its dx? Did it pass rung 1? | `gradient_check(model.layers[3], maps)` |
 # | the pooling | When every input ties, does `dx` sum to what `dy` does? | `model.layers[1]`, `np.ones((1, 4, 4, 1))` |
-# | the loss | Is it finite for scores of 1,000? | `model.loss(scores, labels)` |
+# | the loss | Is it finite for a score of 1,000? | `model.loss(np.array([[1000.0, 0]]), np.array([0]))` |
 # | the data | Has it seen the validation images? | `patient.train`, `patient.validation`, lesson 11 |
-# | the step size | Does it learn with smaller steps? | the cell below |
+# | the step size | Does it learn with smaller steps? | the second cell below |
+
+# %%
+model = patient.untrained()
+maps = rng.normal(size=(1, 4, 4, 8))  # layer 3 reads 8 channels; layer 0 reads 1, and layer 5 reads 16
+# Your probes go here.
 
 # %%
 model = patient.untrained()
 model.compile(optimizers.SGD(0.01, momentum=0.9), model.loss)
-model.fit(patient.train.x, patient.train.y, epochs=2, verbose=False)
+gentle = model.fit(patient.train.x, patient.train.y, epochs=2, verbose=False)
+print(f"Training accuracy in the second epoch, at a rate of 0.01: {gentle.accuracy[-1]:.0%}")
 
 # %% [markdown]
+# A network with uncleared gradients can learn here too, so rule those out before you blame the rate.
+#
 # When you have evidence, name the fault, and its layer if it has one: `patient.diagnose("lost updates", 3)`.
 
 # %%
@@ -340,7 +350,7 @@ check(revealing_convolution)
 # - A falling loss proves little, and the best score may be the sickest.
 # - A reference tests `forward`. A gradient check tests only that `backward` agrees with it. You need both.
 # - A wrong `dx` shows in the layers before the culprit. Test layers alone, small, and untrained.
-# - Probe what the ladder never tries: ties, huge values, the same call twice, and the data.
+# - Probe what an ordinary test never tries: ties, huge values, the same call twice, and the data.
 #
 # | where | call |
 # |---|---|
@@ -360,6 +370,8 @@ assert gradient_check(Hoarder(), sample).passed and hoarder.grads["kernel"].toli
 shifted = lesson.textbook_case("window offset")
 failed = [[i for i, rung in enumerate(climb(p).rungs, 1) if not rung.passed] for p in (healthy, shifted, assigning)]
 assert failed == [[], [1], [2]]
+assert gradient_check(healthy.untrained().layers[3], maps).passed
+assert not gradient_check(assigning.untrained().layers[3], maps).passed
 leaky = lesson.textbook_case("leaked validation")
 scores = [p.history.val_accuracy[-1] for p in (healthy, shifted, assigning)]
 assert min(scores) > 0.85 and np.ptp(scores) < 0.05 and leaky.history.val_accuracy[-1] > max(scores)
@@ -370,4 +382,8 @@ large, zero, hasty = (lesson.textbook_case(f).history for f in ("large weights",
 assert all(abs(run.loss[-1] - np.log(10)) < 0.2 and run.accuracy[-1] < 0.2 for run in (large, zero, hasty))
 assert large.batch_loss[0] > 100 and np.isclose(zero.batch_loss[0], np.log(10))
 assert hasty.batch_loss[0] < 3 < max(hasty.batch_loss)
+for case in map(lesson.textbook_case, ("learning rate", "uncleared gradients")):
+    model = case.untrained()
+    model.compile(optimizers.SGD(0.01, momentum=0.9), model.loss)
+    assert model.fit(case.train.x, case.train.y, epochs=2, verbose=False).accuracy[-1] > 0.5
 assert np.allclose(lesson.textbook_case("unshifted softmax").history.loss, healthy.history.loss, atol=0.03)

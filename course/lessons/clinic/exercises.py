@@ -12,10 +12,14 @@ from course.layers import Layer, ReLU
 
 
 class Suspect(Layer):
-    """y = x * kernel. `keeps` is how much of the old dW stays, and `noise` is added to the new one."""
+    """y = x * kernel. `keeps` is how much of the old dW stays, and `noise` is added to the new one.
 
-    def __init__(self, keeps: float = 0, noise: Any = 0, in_place: bool = True) -> None:
-        self.keeps, self.noise, self.in_place = keeps, noise, in_place
+    With `strikes`, the noise comes in that backward pass alone, counting from 1.
+    """
+
+    def __init__(self, keeps: float = 0, noise: Any = 0, in_place: bool = True, strikes: int | None = None) -> None:
+        self.keeps, self.noise, self.in_place, self.strikes = keeps, noise, in_place, strikes
+        self.passes = 0
 
     def build(self, input_shape: Any, dtype: Any = np.float32, rng: Any = None) -> None:
         self.params["kernel"] = np.full(input_shape[-1], 2.0)
@@ -25,8 +29,9 @@ class Suspect(Layer):
         return x * self.params["kernel"]
 
     def backward(self, dy: NDArray) -> NDArray:
-        old = self.grads["kernel"]
-        new = self.keeps * old + (dy * self.cache.x).sum(axis=0) + self.noise * self.rng.normal(size=old.shape)
+        self.passes += 1
+        old, noise = self.grads["kernel"], self.noise if self.strikes in (None, self.passes) else 0
+        new = self.keeps * old + (dy * self.cache.x).sum(axis=0) + noise * self.rng.normal(size=old.shape)
         self.grads["kernel"] = old if self.in_place else new
         self.grads["kernel"][...] = new
         return dy * self.params["kernel"]
@@ -54,9 +59,14 @@ def unless_steady(rule: Callable[..., Any]) -> Callable[..., str]:
 
     def answer(layer: Layer, x: NDArray, dy: NDArray) -> str:
         a, b, c = three_passes(layer, x, dy)
-        return "steady" if np.allclose(a, b) else "grows" if rule(a, b, c) else "varies"
+        return "steady" if trend(a, b, c) == "steady" else "grows" if rule(a, b, c) else "varies"
 
     return answer
+
+
+def steady_by_two(layer: Layer, x: NDArray, dy: NDArray, pair: tuple[int, int]) -> str:
+    seen = three_passes(layer, x, dy)
+    return "steady" if np.allclose(*(seen[i] for i in pair)) else trend(*seen)
 
 
 def trial(note: str, layer: Layer, x: Any = ((1, 2, 0),), dy: Any = ((3, -1, 2),), used: bool = False) -> Case:
@@ -84,6 +94,7 @@ register(
         trial("it adds, and was used before", Suspect(1, in_place=False), used=True),
         trial("a race", Suspect(noise=1, in_place=False)),
         trial("a race over one entry", Suspect(noise=np.array([0, 1, 0]), in_place=False)),
+        *(trial(f"a race in pass {i} alone", Suspect(noise=1, in_place=False, strikes=i)) for i in (1, 2, 3)),
         trial("a sound layer, with rounding in the last digits", Suspect(noise=1e-13, in_place=False)),
     ],
     random=random_trial,
@@ -105,6 +116,19 @@ register(
             "calling two arrays equal when any one entry agrees",
             "A race may touch a single weight. How many entries must agree?",
             lambda layer, x, dy: trend(*three_passes(layer, x, dy), same=lambda a, b: np.isclose(a, b).any()),
+        ),
+        *(
+            Mistake(
+                name,
+                f'saying "steady" as soon as the {which} gradients agree',
+                "A race need not strike every time. How many of the three must agree?",
+                partial(steady_by_two, pair=pair),
+            )
+            for name, which, pair in [
+                ("first_two", "first two", (0, 1)),
+                ("last_two", "last two", (1, 2)),
+                ("outer_two", "first and last", (0, 2)),
+            ]
         ),
         Mistake(
             "doubles",
@@ -152,7 +176,7 @@ register(
 
 
 class Stage(Layer):
-    """y = x * kernel, with one entry of `wrong` ("y", "dx", "kernel" or "bias") off by `by`."""
+    """y = x * kernel, with one entry of `wrong` ("y", "dx", "kernel" or "bias") off by `by`. "zero y" zeroes all y."""
 
     def __init__(self, weight: float, wrong: str = "", by: float = 1) -> None:
         self.weight, self.wrong, self.by = weight, wrong, by
@@ -171,7 +195,7 @@ class Stage(Layer):
 
     def _spoilt(self, name: str, value: NDArray, source: NDArray) -> NDArray:
         value.flat[-1] += self.by * source.flat[-1] * (name == self.wrong)
-        return value
+        return np.zeros_like(value) if self.wrong == f"zero {name}" else value
 
 
 def compare_twins(
@@ -182,16 +206,19 @@ def compare_twins(
     *,
     parts: tuple[str, ...] = ("y", "dx", "kernel", "bias"),
     drifts: tuple[str, ...] = (),
+    follows: tuple[str, ...] = (),
     same: Callable[..., Any] = np.allclose,
 ) -> list[bool]:
-    """Right by default. In the directions named in `drifts`, each suspect is fed by its suspect neighbour."""
+    """Right by default. The suspect neighbour feeds the suspect in the passes in `drifts`, and both in `follows`."""
     found: list[dict[str, Any]] = [{} for _ in trusted]
     pairs, theirs = list(zip(suspects, trusted, found, strict=True)), x
     for suspect, twin, results in pairs:
         theirs, x = results["y"] = suspect.forward(theirs if "forward" in drifts else x), twin.forward(x)
+        x = theirs if "forward" in follows else x
     theirs = dy
     for suspect, twin, results in reversed(pairs):
         theirs, dy = results["dx"] = suspect.backward(theirs if "backward" in drifts else dy), twin.backward(dy)
+        dy = theirs if "backward" in follows else dy
         results.update({key: (suspect.grads[key], twin.grads[key]) for key in twin.grads})
     return [not all(same(*results[part]) for part in parts if part in results) for results in found]
 
@@ -225,6 +252,8 @@ register(
         twins("layer 1 has a wrong dW", "", "kernel", "relu"),
         twins("layer 0 has a wrong bias gradient", "bias", ""),
         twins("two faults", "dx", "", "y"),
+        twins("layer 0 returns zeros, and layer 1 has a wrong output", "zero y", "y"),
+        twins("layer 1 sends back zeros, and layer 0 has a wrong dW", "kernel", "zero dx"),
         twins("only rounding differs", "y", "dx", by=1e-12),
     ],
     random=random_twins,
@@ -247,6 +276,19 @@ register(
             BLAMELESS,
             partial(compare_twins, drifts=("backward",)),
         ),
+        *(
+            Mistake(
+                name,
+                f"handing both layers of a pair the neighbouring suspect's {what}",
+                "If that suspect gives only zeros, can the next fault still show?",
+                partial(compare_twins, follows=passes),
+            )
+            for name, what, passes in [
+                ("suspect_inputs", "output", ("forward",)),
+                ("suspect_gradients", "`dx`", ("backward",)),
+                ("suspect_both", "output and `dx`", ("forward", "backward")),
+            ]
+        ),
         Mistake(
             "forward_only",
             "comparing the outputs alone",
@@ -255,8 +297,8 @@ register(
         ),
         Mistake(
             "no_outputs",
-            "never comparing the outputs",
-            "Can `forward` alone be wrong?",
+            "leaving the outputs out of the verdict",
+            "Can `forward` alone be wrong? If you did compare them, does the backward pass overwrite what you found?",
             partial(compare_twins, parts=("dx", "kernel", "bias")),
         ),
         Mistake(

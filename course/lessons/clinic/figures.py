@@ -45,6 +45,7 @@ def waiting_room() -> Figure:
     scores = {f"{letter}: {run.val_accuracy[-1]:.0%}": run.val_accuracy for letter, run in runs.items()}
     curves(scores, np.arange(EPOCHS) + 1, xlabel="epoch", ylabel="validation accuracy", marker="o", ax=accuracy)
     accuracy.set_xticks(range(1, EPOCHS + 1))
+    accuracy.legend(frameon=False, loc="lower right", ncols=2)
     return page
 
 
