@@ -289,6 +289,7 @@ def add_up(matrix):
 
 matrix = np.ones((2048, 2048), np.int64)
 walks = {"along rows": matrix, "down columns": matrix.T}
+print("Sums:", [add_up(view) for view in walks.values()])  # these first calls compile, once for each layout
 lesson.bars({name: 1000 * seconds(partial(add_up, view)) for name, view in walks.items()}, "milliseconds")
 
 # %% [markdown]
@@ -344,7 +345,10 @@ lesson.cache_explorer(working(cache_misses))
 # ### Exercise: the worst schedule
 #
 # A and B each add 1 three times, so the total should be 6. It is tempting to think that at least one thread's work must
-# survive. Find an order of turns, written as in the explorer, that ends with a total of 2.
+# survive. Find an order of turns that ends with a total of 2. Edit the string here to try your ideas.
+
+# %%
+lesson.race_explorer("ABABABABABAB")
 
 
 # %%

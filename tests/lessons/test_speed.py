@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from course import CourseError
 from course.exercises import check
 from course.lessons import speed as lesson
 from course.lessons.speed.exercises import cache_misses, ordered_sum
@@ -16,6 +17,16 @@ def test_the_race_explorer_counts_lost_updates(turns, words):
     explorer = lesson.race_explorer()
     explorer.controls["schedule"].value = turns
     assert words in explorer.caption
+
+
+def test_the_race_explorer_replays_a_students_own_turns():
+    assert "total: 2. Lost: 4." in lesson.race_explorer("ABBBBABAAAAB").caption
+
+
+@pytest.mark.parametrize("turns", ["", "abab", "ABC", 12])
+def test_the_race_explorer_refuses_other_turns(turns):
+    with pytest.raises(CourseError, match="As and Bs"):
+        lesson.race_explorer(turns)
 
 
 def test_three_additions_each_end_anywhere_from_two_to_six():

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from course.errors import ArgumentError
 from course.explore import Drawing, Explorer, choice, grid, row, slider, table
 from course.explore.colours import FORWARD
 
@@ -26,9 +27,13 @@ def replay(schedule: str) -> list[tuple[str, str, int]]:
     return steps
 
 
-def race_explorer() -> Explorer:
-    """Two threads that each add 1 twice, step by step."""
-    return Explorer(_race, schedule=choice(SCHEDULES, label="turns"), steps=slider(0, 8, 8, label="steps taken"))
+def race_explorer(turns: str | None = None) -> Explorer:
+    """Two threads that add 1 to a total, step by step: in the given order of turns, or in a choice of five."""
+    if turns is None:
+        return Explorer(_race, schedule=choice(SCHEDULES, label="turns"), steps=slider(0, 8, 8, label="steps taken"))
+    if not (isinstance(turns, str) and turns and set(turns) <= set("AB")):
+        raise ArgumentError(f'race_explorer expects a string of As and Bs, such as "ABBA", but got {turns!r}.')
+    return Explorer(lambda steps: _race(turns, steps), steps=slider(0, len(turns), len(turns), label="steps taken"))
 
 
 def _race(schedule: str, steps: int) -> tuple[Drawing, str]:

@@ -20,7 +20,7 @@ def predict_python_threads(experiment: Callable[[], object]) -> Prediction:
 
 def predict_race(experiment: Callable[[], object]) -> Prediction:
     return Prediction(
-        "Two threads add into the same `dw`, with no lock. Every term is 1. What can its entries come to?",
+        "Two threads add into the same `dw` at the same time. Every term is 1. What can its entries come to?",
         ["Always the right count", "The right count or less", "The right count or more", "Nothing: Python raises"],
         answer="The right count or less",
         reason="One thread can overwrite what the other has just added. How often depends on timing. With one core or "
