@@ -14,7 +14,7 @@
 #
 # Allow one class of 40 minutes (10 for the signal layer, 30 for the convolution) and four to six hours at home. Collect
 # milestones 1 to 3 a week before the report. Expect loops over pixels, which pass the checks and are too slow to train;
-# `dx[:, pad:-pad]`, which is empty when `pad` is 0; first weights of the wrong size, which `check` does not judge;
+# `dx[:, pad:-pad]`, which is empty when `pad` is 0; first weights of the wrong size;
 # and a loss that divides by the batch size twice. The checks are practice, since the package holds every layer: for
 # marks, ask each student to explain a line of their `backward`.
 
@@ -80,8 +80,8 @@ explore.routes(SignalConv(3, stride=2), signal)
 #
 # The input is `[N, H, W, C]`, and `kernel_size` is a pair `(kh, kw)`. Put `pad` zeros on all four sides, and do not
 # flip the kernel. Rows and columns that no window reaches get a gradient of 0. In `build`, make `params["kernel"]`,
-# of shape `[kh, kw, C, filters]`, and `params["bias"]`, of shape `[filters]`; lesson 10 says how large they should be.
-# `reference` tells the ladder which plain loops you claim to equal.
+# of shape `[kh, kw, C, filters]`, and `params["bias"]`, of shape `[filters]`. Use He initialisation (lesson 10) and a
+# bias of 0. `reference` tells the ladder which plain loops you claim to equal.
 
 
 # %%
@@ -224,19 +224,24 @@ def network(classes=10, widths=(8, 16), seed=0):
 
 
 # %% [markdown]
-# Take one step before you take hundreds. A guess costs $\ln 10 \approx 2.3$, and random weights cost a little more. If
-# the first loss is above 10, look at your `build`.
-# If the estimate is over a minute, look for a loop over pixels or images before you go
-# on. The ■ button stops a slow cell.
+# Take one step before you take hundreds. A guess costs $\ln 10 \approx 2.3$, and random weights cost more, because they
+# are confidently wrong. If the first loss is above 10, look at your `build`. If the estimate is over a minute, look for
+# a loop over pixels or images before you go on. The ■ button stops a slow cell.
+
 
 # %%
+def timed(job):
+    """The job's result and its seconds, leaving out any time that the processor gave to other programs."""
+    clock, processor = time.perf_counter(), time.process_time()
+    return job(), min(time.perf_counter() - clock, time.process_time() - processor)
+
+
 normalize, epochs = data.Normalizer(train.x), 5
 x, held = normalize(train.x), (normalize(validation.x), validation.y)
 trial = network()
 first_loss = trial.train_step(x[:32], train.y[:32])
-start = time.perf_counter()
-trial.train_step(x[:32], train.y[:32])
-estimate = (time.perf_counter() - start) * epochs * len(x) / 32
+_, three_steps = timed(lambda: [trial.train_step(x[:32], train.y[:32]) for _ in range(3)])
+estimate = three_steps / 3 * epochs * len(x) / 32
 print(f"The first loss is {first_loss:.2f}. Training will take about {estimate:.0f} s.")
 
 # %%
@@ -249,9 +254,9 @@ ladder
 # The target is 80% on the validation images, in under a minute.
 
 # %%
-model, start = network(), time.perf_counter()
-history = model.fit(x, train.y, epochs, validation_data=held, callbacks=[explore.LiveCurves()], verbose=False)
-seconds = time.perf_counter() - start
+model, live = network(), explore.LiveCurves()
+history, seconds = timed(lambda: model.fit(x, train.y, epochs, validation_data=held, callbacks=[live], verbose=False))
+print(f"{model.evaluate(*held).accuracy:.1%} on the validation images, after {seconds:.0f} s.")
 
 # %% [markdown]
 # Every filter here was shaped by the backward passes above. Find one in layer 0 that responds to vertical edges. In its
@@ -385,8 +390,7 @@ study(pictures) if pictures else print("No path is given, so this part is skippe
 #
 # Ask one question, change one thing, and judge by the validation images. Does `network(widths=(16, 32))` do better?
 # Does `augment=data.Augmenter(flip=True, shift=1)` in `fit`? What does the depthwise substitute cost?
-# Try three seeds before you believe a
-# difference. Add your cells here, and leave your choice in `model`.
+# Try three seeds before you believe a difference. Add your cells here, and leave your choice in `model`.
 #
 # When you have finished choosing, set `FINISHED` to `True`, and look at the test images once.
 

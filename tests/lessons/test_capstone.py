@@ -9,6 +9,7 @@ from PIL import Image
 from course import CourseError
 from course.classroom.source import read_lesson
 from course.data import Dataset
+from course.exercises import check
 from course.lessons import capstone
 
 SOURCE = Path(__file__).parents[2] / "solutions" / "17_capstone.py"
@@ -52,6 +53,26 @@ def test_they_learn_files_in_the_format_of_cifar_10(tmp_path, capsys):
 def test_a_wrong_path_is_named(tmp_path, setting):
     with pytest.raises(CourseError, match="nowhere"):
         run(**{setting: str(tmp_path / "nowhere")})
+
+
+@pytest.mark.parametrize(
+    ("deviation", "mistake"),
+    [
+        pytest.param(lambda n, filters: np.sqrt(2 / (n + 9 * filters)), None, id="Glorot"),
+        pytest.param(lambda n, filters: 0, "equal_weights", id="zeros"),
+        pytest.param(lambda n, filters: np.sqrt(2 / 9), "large_weights", id="no channels"),
+        pytest.param(lambda n, filters: 2 / n, "small_weights", id="the variance"),
+    ],
+)
+def test_the_first_weights_are_judged(deviation, mistake):
+    class Conv(run()["MyConv"]):
+        def build(self, input_shape, dtype, rng):
+            super().build(input_shape, dtype, rng)
+            kernel = self.params["kernel"]
+            kernel[...] = rng.normal(0, deviation(kernel[..., 0].size, self.filters), kernel.shape)
+
+    verdict = check(Conv, name="MyConv")
+    assert (verdict.passed, verdict.mistake) == (mistake is None, mistake)
 
 
 def test_the_worst_mistakes_come_first_and_right_answers_not_at_all():

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from course import ops
-from course.arguments import Array
-from course.exercises import Case, Mistake, register
+from course.arguments import Array, Shape
+from course.exercises import Case, Mistake, layer_trial, register
 from course.lessons.capstone import slips
 from course.lessons.capstone.slips import dkernel_from, first, misread, piled, routed, scattered, spoil
 from course.lessons.capstone.stand_ins import MyConv, MyCrossEntropy, MyDepthwise, MyMaxPool, diagonal
@@ -25,7 +25,25 @@ def image(rows: Any) -> Array:
 
 
 def convolution(note: str, shape: tuple[int, ...], filters: int, size: tuple[int, int], s: int = 1, p: int = 0) -> Case:
-    return Case(note, x=batch(*shape), filters=filters, kernel_size=size, stride=s, pad=p)
+    return Case(note, **layer_trial.complete(MyConv, batch(*shape), filters=filters, kernel_size=size, stride=s, pad=p))
+
+
+def first_weights(answer: Any, kernel_shape: Shape) -> dict[str, str]:
+    """Any size within a factor of 3 of He's will do, which lets Glorot's through."""
+    kh, kw, channels, filters = kernel_shape
+    layer = answer(filters, (kh, kw), 1, 0)
+    layer.build((1, kh, kw, channels), np.float32, np.random.default_rng(0))
+    kernel = layer.params.get("kernel", np.zeros(()))
+    ratio = kernel.std() / np.sqrt(2 / (kh * kw * channels))
+    size = "far too small" if ratio < 1 / 3 else "near He's size" if ratio <= 3 else "far too large"
+    return {
+        "the shape of params['kernel']": str(kernel.shape),
+        "the first weights": size if np.ptp(kernel) else "all equal",
+    }
+
+
+def convolution_trial(answer: Any, kernel_shape: Shape | None = None, **arguments: Any) -> dict[str, Any]:
+    return first_weights(answer, kernel_shape) if kernel_shape else layer_trial.run(answer, MyConv, **arguments)
 
 
 def random_convolution(rng: np.random.Generator) -> Case:
@@ -37,7 +55,9 @@ def random_convolution(rng: np.random.Generator) -> Case:
 register(
     "MyConv",
     MyConv,
-    cases=[
+    run=convolution_trial,
+    cases=lambda: [
+        Case("what `build` makes", kernel_shape=(3, 3, 16, 32)),
         convolution("one window", (1, 2, 2, 1), 1, (2, 2)),
         convolution("windows that overlap", (1, 3, 3, 1), 1, (2, 2)),
         convolution("padding", (1, 2, 3, 1), 1, (2, 2), p=1),
@@ -49,6 +69,24 @@ register(
     ],
     random=random_convolution,
     mistakes=[
+        Mistake(
+            "equal_weights",
+            "starting every weight at the same value",
+            "If all the filters start alike, what could make them differ?",
+            slips.started(np.zeros_like),
+        ),
+        Mistake(
+            "large_weights",
+            "starting from weights that are too large",
+            "How many inputs does one output add up, counting every channel?",
+            slips.started(lambda kernel: 10 * kernel),
+        ),
+        Mistake(
+            "small_weights",
+            "starting from weights that are too small",
+            "What variance did lesson 10 ask for, and does `rng.normal` take a variance?",
+            slips.started(lambda kernel: kernel / 10),
+        ),
         Mistake(
             "no_bias",
             "leaving the bias out of `forward`",
@@ -248,6 +286,24 @@ def batch_shift(layer: Any, x: Array, y: Array) -> Array:
     return np.log(np.exp(x - x.max()).sum(axis=1)) - (x - x.max())[np.arange(len(x)), layer.labels]
 
 
+def in_logs(shift: Callable[[Array], Any]) -> Any:
+    """A loss that finds log p first, and p from that, with another shift."""
+
+    def log_p(x: Array) -> Array:
+        return x - shift(x) - np.log(np.exp(x - shift(x)).sum(axis=1, keepdims=True))
+
+    return other_softmax(lambda x: np.exp(log_p(x)), lambda layer, x, y: -log_p(x)[np.arange(len(x)), layer.labels])
+
+
+NO_SHIFT = (
+    "taking `exp` of the raw scores",
+    "What is `exp(1000)`? What can be subtracted from a row without changing its softmax?",
+)
+BATCH_SHIFT = (
+    "subtracting the maximum of the whole batch",
+    "What is left of a row whose scores are all far below another row's?",
+)
+
 register(
     "MyCrossEntropy",
     MyCrossEntropy,
@@ -276,17 +332,15 @@ register(
             )
             for n in (7, 8, 9, 10, 12, 15)
         ],
+        Mistake("no_shift", *NO_SHIFT, other_softmax(slips.shifted_by(lambda x: 0))),
+        Mistake("no_shift_in_logs", *NO_SHIFT, in_logs(lambda x: 0)),
+        Mistake("batch_shift", *BATCH_SHIFT, other_softmax(slips.shifted_by(np.max), batch_shift)),
+        Mistake("batch_shift_in_logs", *BATCH_SHIFT, in_logs(np.max)),
         Mistake(
-            "no_shift",
-            "taking `exp` of the raw scores",
-            "What is `exp(1000)`? What can be subtracted from a row without changing its softmax?",
-            other_softmax(slips.shifted_by(lambda x: 0)),
-        ),
-        Mistake(
-            "batch_shift",
-            "subtracting the maximum of the whole batch",
-            "What is left of a row whose scores are all far below another row's?",
-            other_softmax(slips.shifted_by(np.max), batch_shift),
+            "dy_along_classes",
+            "multiplying by `dy` along the classes",
+            "`dy` has one number for each row. With which axis does broadcasting line up a 1D array?",
+            spoil(MyCrossEntropy, dx=lambda layer, dy, dx: dy * layer.cache.slopes),
         ),
         Mistake(
             "ignores_dy",

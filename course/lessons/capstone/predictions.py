@@ -24,6 +24,7 @@ def predict_frozen_score(experiment: Callable[[], object]) -> Prediction:
         ["It stays near 10%", "It reaches about half as much", "It ends less than 10 points behind", "It ends ahead"],
         answer="It ends less than 10 points behind",
         reason="Random filters already respond to edges and patches, and these small, centred pictures ask for little "
-        "more. The gap is what your backward passes earned. Try the same on harder images.",
+        "more. Another seed could move a validation gap this small, so look at the training curves too. It is the "
+        "gradient check, and not the score, that shows your backward passes to be right.",
         result=experiment,
     )

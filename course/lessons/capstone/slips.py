@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from course import ops
-from course.arguments import Array
+from course.arguments import Array, Shape
 from course.lessons.capstone.stand_ins import MyConv, MyMaxPool
 
 
@@ -26,6 +26,17 @@ def spoil(base: Any, **parts: Callable[..., Array]) -> Any:
             return parts["dx"](self, dy, dx) if "dx" in parts else dx
 
     return Spoilt
+
+
+def started(kernel: Callable[[Array], Array]) -> Any:
+    """A convolution that starts from `kernel(He's weights)`."""
+
+    class Started(MyConv):
+        def build(self, input_shape: Shape, dtype: Any = np.float32, rng: Any = None) -> None:
+            super().build(input_shape, dtype, rng)
+            self.params["kernel"] = kernel(self.params["kernel"])
+
+    return Started
 
 
 def piled(key: str) -> Callable[..., Array]:
