@@ -118,7 +118,7 @@ def _check_gradient(layer: Layer, name: str, gradient: Array | None, shape: Shap
         came = "none" if gradient is None else f"shape {np.shape(gradient)}"
         raise ShapeError(
             f"{layer.name}.backward must give {name} of shape {shape}, but gave {came}.\n"
-            "A gradient has the shape of the array that it belongs to. Sum over any axes that were broadcast."
+            "A gradient has the shape of the array that it belongs to. Crop any padding, and sum over broadcast axes."
         )
 
 
