@@ -272,7 +272,7 @@ check(confusion_matrix)
 
 # %%
 counts = np.asarray(working(confusion_matrix)(y_val, scores))
-explore.grid(counts, "rows: true digit, 0 to 9; columns: guess", limit=8, cell=36, faded=counts == 0)
+lesson.confusion_grid(counts)
 
 # %% [markdown]
 # ## What convolution assumes (homework)

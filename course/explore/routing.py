@@ -145,7 +145,7 @@ def _matrix(slopes: Slopes, cell: Cell) -> Drawing:
     y_rows, y_columns, x_rows, x_columns = slopes.backward.shape
     outputs, inputs = y_rows * y_columns, x_rows * x_columns
     matrix = np.where(slopes.wrong, np.nan, slopes.forward).reshape(outputs, inputs)
-    marks = _marks(np.isnan(matrix) & (max(matrix.shape) <= MAX_SIDE))  # smaller cells are only coloured
+    marks = _marks(np.isnan(matrix) & (max(matrix.shape) <= 10))  # smaller cells are only coloured
     title, limit = f"the matrix, {outputs} × {inputs}", 2 * largest(matrix)  # stops short of hues that look like red
     drawing = picture(matrix, title, name="matrix", marks=marks, signed=True, limit=limit, size=216)
     if cell.grid == "y":

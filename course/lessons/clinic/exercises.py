@@ -46,7 +46,7 @@ def three_passes(layer: Layer, x: NDArray, dy: NDArray, copy: Callable[..., Any]
     return seen
 
 
-def trend(a: NDArray, b: NDArray, c: NDArray, same: Callable[..., Any] = np.allclose) -> str:
+def trend(a: NDArray, b: NDArray, c: NDArray, *, same: Callable[..., Any] = np.allclose) -> str:
     return "steady" if same(a, b) and same(b, c) else "grows" if same(c - b, b - a) else "varies"
 
 
@@ -66,7 +66,7 @@ def unless_steady(rule: Callable[..., Any]) -> Callable[..., str]:
 
 def steady_by_two(layer: Layer, x: NDArray, dy: NDArray, pair: tuple[int, int]) -> str:
     seen = three_passes(layer, x, dy)
-    return "steady" if np.allclose(*(seen[i] for i in pair)) else trend(*seen)
+    return "steady" if np.allclose(seen[pair[0]], seen[pair[1]]) else trend(*seen)
 
 
 def trial(note: str, layer: Layer, x: Any = ((1, 2, 0),), dy: Any = ((3, -1, 2),), used: bool = False) -> Case:

@@ -1,7 +1,7 @@
 """Lesson 09: what makes the loss go down?"""
 
 from course.lessons.training import exercises as exercises
-from course.lessons.training.explorers import templates, valley_explorer
+from course.lessons.training.explorers import confusion_grid, templates, valley_explorer
 from course.lessons.training.predictions import predict_scrambled, predict_sorted
 
-__all__ = ["predict_scrambled", "predict_sorted", "templates", "valley_explorer"]
+__all__ = ["confusion_grid", "predict_scrambled", "predict_sorted", "templates", "valley_explorer"]

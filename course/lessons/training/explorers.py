@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from course import Sequential, data, layers, losses, optimizers
-from course.explore import Drawing, Explorer, column, curves, figure, images, number, slider
+from course.explore import Drawing, Explorer, column, curves, figure, grid, images, number, slider
 from course.explore.colours import FORWARD, MUTED, NEGATIVE
 
 
@@ -51,3 +51,11 @@ def valley_explorer(descend: Callable[[float, float], NDArray]) -> Explorer:
         return page, f"{caption}\nThe grey rings are lines of equal loss, and the star is the bottom."
 
     return Explorer(draw, rate=slider(0.005, 0.12, 0.02, step=0.005), momentum=slider(0, 0.95, 0, step=0.05))
+
+
+def confusion_grid(counts: NDArray) -> Drawing:
+    """A confusion matrix, with the classes written above its columns and beside its rows."""
+    framed = np.pad(counts, (1, 0))
+    labels = np.where(framed == 0, "", framed.astype(int).astype(str))
+    labels[0, 1:] = labels[1:, 0] = np.arange(len(counts))
+    return grid(framed, "rows: the true digit; columns: the guess", labels=labels, faded=framed == 0, limit=8, cell=36)
