@@ -45,7 +45,7 @@ def measure() -> Iterator[Row]:
 
 def starting() -> Iterator[Row]:
     def start(cache: str) -> list[float]:
-        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": ""}
         done = subprocess.run([sys.executable, "-c", START], env=environment, capture_output=True, check=True)
         return [float(word) for word in done.stdout.split()]
 

@@ -1,4 +1,7 @@
-"""The inner loops, twice over with equal signatures: `vectorized` in NumPy, and `compiled` in numba."""
+"""The inner loops, twice over with equal signatures: `vectorized` in NumPy, and `compiled` in numba.
+
+`direct` is a shortcut for small convolutions, which only numba takes.
+"""
 
 from course.kernels.backends import backend, current, status, warm
 from course.kernels.memory import copy, empty

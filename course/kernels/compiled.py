@@ -1,6 +1,7 @@
 """The inner loops in numba. Each does what its namesake in `vectorized` does, where the shapes are explained.
 
 They take LANES channels at a time, with the vector instructions of `lanes`, whose indices count through a flat array.
+Leaving lanes out of a store is slow on many processors. So where the next store will cover them, they are written too.
 """
 
 import numpy as np
@@ -10,9 +11,10 @@ from course.arguments import Array
 from course.geometry import Routes
 from course.interpolation import Table
 from course.kernels.jit import kernel
-from course.kernels.lanes import LANES, fill, load, store, where_below
+from course.kernels.lanes import LANES, PAIR, fill, load, load_pair, store, where_below
 
 WIDE = 4 * LANES
+BLOCK = 256
 
 
 @kernel("in4 routes out2 int int")
@@ -68,18 +70,49 @@ def col2im(cols: Array, routes: Routes, dx: Array, lo: int, hi: int) -> None:
                 entry += channels
 
 
+@kernel("in1 indices indices in2 in1 real out2")
+def window_product(x: Array, rows: Array, columns: Array, b: Array, bias: Array, floor: float, y: Array) -> None:
+    """y = max(a @ b + bias, floor), where a[i, j] = x[rows[i] + columns[j]]. It serves `direct`, and has no namesake.
+
+    A tile of y, six rows by PAIR columns, is summed in the processor's registers, over one BLOCK of b at a time.
+    """
+    (height, width), last = y.shape, len(rows) - 1
+    for lo in range(0, len(columns), BLOCK):
+        hi = min(lo + BLOCK, len(columns))
+        floors = fill(y, floor if hi == len(columns) else -np.inf, PAIR)
+        for i in range(0, height, 6):
+            r0, r1, r2 = rows[i], rows[min(i + 1, last)], rows[min(i + 2, last)]
+            r3, r4, r5 = rows[min(i + 3, last)], rows[min(i + 4, last)], rows[min(i + 5, last)]
+            for c in range(0, width, PAIR):
+                t0 = t1 = t2 = t3 = t4 = t5 = fill(y, 0, PAIR)
+                room = b.size - (hi - 1) * width - c
+                for j in range(lo, hi):
+                    column, w = columns[unsigned(j)], load_pair(b, j * width + c, room)
+                    t0 = t0 + w * fill(y, x[unsigned(r0 + column)], PAIR)
+                    t1 = t1 + w * fill(y, x[unsigned(r1 + column)], PAIR)
+                    t2 = t2 + w * fill(y, x[unsigned(r2 + column)], PAIR)
+                    t3 = t3 + w * fill(y, x[unsigned(r3 + column)], PAIR)
+                    t4 = t4 + w * fill(y, x[unsigned(r4 + column)], PAIR)
+                    t5 = t5 + w * fill(y, x[unsigned(r5 + column)], PAIR)
+                tile = t0, t1, t2, t3, t4, t5
+                for k in range(min(6, height - i)):
+                    at, left = (i + k) * width + c, width - c
+                    total = tile[k] + (load_pair(y, at, left) if lo else load_pair(bias, c, left))
+                    store(y, at, left, where_below(total, floors, floors, total))
+
+
 @kernel("in4 routes out3 argmax int int")
 def max_pool(x: Array, routes: Routes, y: Array, argmax: Array, lo: int, hi: int) -> None:
     """A window is read backwards, and a cell takes the lead unless it is below the best. So the first one wins."""
     rows, across = routes
     _, height, width, channels = x.shape
+    end = hi * across.outputs * channels
     for line in range(lo, hi):
         n, r = divmod(line, len(rows))
         for o in range(across.outputs):
             start = o * across.stride - across.before
             first, last = max(start, 0), min(start + across.taps, width) - 1
             for c in range(0, channels, LANES):
-                left = channels - c
                 best, winner = fill(y, -np.inf, LANES), fill(argmax, 0, LANES)
                 i = rows.shape[1]
                 while i > 0:
@@ -87,13 +120,14 @@ def max_pool(x: Array, routes: Routes, y: Array, argmax: Array, lo: int, hi: int
                     row = rows[unsigned(r), unsigned(i)] * width
                     cell = row + last
                     while row >= 0 and cell >= row + first:
-                        value = load(x, (n * height * width + cell) * channels + c, left)
+                        source = (n * height * width + cell) * channels + c
+                        value = load(x, source, x.size - source)
                         winner = where_below(value, best, winner, fill(argmax, cell, LANES))
                         best = where_below(value, best, best, value)
                         cell -= 1
                 at = (line * across.outputs + o) * channels + c
-                store(y, at, left, best)
-                store(argmax, at, left, winner)
+                store(y, at, end - at, best)
+                store(argmax, at, end - at, winner)
 
 
 @kernel("in3 argmax out3 int int")
@@ -112,19 +146,26 @@ def unpool(dy: Array, argmax: Array, dx: Array, lo: int, hi: int) -> None:
 def _weigh(x: Array, origin: int, size: int, table: Table, lo: int, hi: int, y: Array, at: int) -> None:
     """Rows lo to hi of a table, on the items of `size` numbers that lie in x from `origin`, written to y from `at`."""
     starts, sources, weights = table
-    whole = size - size % WIDE
-    for j in range(unsigned(lo), unsigned(hi)):
-        first, end = unsigned(starts[j]), unsigned(starts[j + unsigned(1)])
-        for c in range(0, whole, WIDE):
-            wide = fill(y, 0, WIDE)
-            for t in range(first, end):
+    stop, room, one = at + (hi - lo) * size, x.size - origin, unsigned(1)
+    j, end = unsigned(lo), unsigned(starts[lo])
+    while at < stop:
+        j += one
+        first, end, c = end, unsigned(starts[j]), 0
+        while c + WIDE <= size:
+            wide, t = fill(y, 0, WIDE), first
+            while t < end:
                 wide = wide + fill(y, weights[t], WIDE) * load(x, origin + sources[t] * size + c, WIDE)
+                t += one
             store(y, at + c, WIDE, wide)
-        for c in range(whole, size, LANES):
-            total = fill(y, 0, LANES)
-            for t in range(first, end):
-                total = total + fill(y, weights[t], LANES) * load(x, origin + sources[t] * size + c, size - c)
-            store(y, at + c, size - c, total)
+            c += WIDE
+        while c < size:
+            total, t = fill(y, 0, LANES), first
+            while t < end:
+                source = sources[t] * size + c
+                total = total + fill(y, weights[t], LANES) * load(x, origin + source, room - source)
+                t += one
+            store(y, at + c, stop - at - c, total)
+            c += LANES
         at += size
 
 
@@ -148,18 +189,26 @@ def scale_shift(x: Array, scale: Array, shift: Array, floor: float, y: Array, lo
             store(y, i * size + c, size - c, where_below(value, floors, floors, value))
 
 
-@kernel("in2 in1 out2 int int")
-def add_scaled(x: Array, scale: Array, y: Array, lo: int, hi: int) -> None:
-    size = x.shape[1]
+@kernel("in2 in1 in2 in1 in1 out2 int int")
+def blend(a: Array, p: Array, b: Array, q: Array, shift: Array, y: Array, lo: int, hi: int) -> None:
+    size = a.shape[1]
     for i in range(lo, hi):
         for c in range(0, size, LANES):
             at, left = i * size + c, size - c
-            store(y, at, left, load(y, at, left) + load(x, at, left) * load(scale, c, left))
+            scaled = load(b, at, left) * load(q, c, left) + load(shift, c, left)
+            store(y, at, left, load(a, at, left) * load(p, c, left) + scaled)
 
 
 @kernel("in2 in2 sums int int")
 def column_sums(a: Array, b: Array, sums: Array, lo: int, hi: int) -> None:
-    for i in range(unsigned(lo), unsigned(hi)):
+    """Converting to float64 is the slow part, so four rows are added before it."""
+    rest = hi - (hi - lo) % 4
+    for i in range(lo, rest, 4):
+        j, k, m = i + 1, i + 2, i + 3
+        for c in range(a.shape[1]):
+            sums[0, c] += (a[i, c] + a[j, c]) + (a[k, c] + a[m, c])
+            sums[1, c] += (a[i, c] * b[i, c] + a[j, c] * b[j, c]) + (a[k, c] * b[k, c] + a[m, c] * b[m, c])
+    for i in range(rest, hi):
         for c in range(a.shape[1]):
             sums[0, c] += a[i, c]
             sums[1, c] += a[i, c] * b[i, c]

@@ -13,7 +13,13 @@ from numba.core import event
 from course.geometry import Axis, Routes
 from course.interpolation import Table
 
-OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"contract"},
+    "no_cfunc_wrapper": True,
+    "_nrt": False,  # no kernel makes an array, so none needs to count references, which threads would contend for
+}
 
 
 class _Announcer(event.Listener):
@@ -42,6 +48,7 @@ def _types(real: types.Float) -> dict[str, types.Type]:
         "real": real,
         "routes": numba.typeof(Routes(indices[None], axis)),
         "table": numba.typeof(Table(indices, indices, np.zeros(1, real.name))),
+        "indices": numba.typeof(indices),
         "argmax": types.Array(types.int32, 3, "C"),
         "sums": types.Array(types.float64, 2, "C"),
     }

@@ -5,6 +5,8 @@ ask for them by name, and this file tells LLVM, numba's compiler, what the names
 
 `start` counts through an array as if it were flat. A `count` that is a constant gives that many lanes. Any other gives
 LANES, of which at most `count` touch memory: that is how a loop deals with its remainder.
+
+numba's cache watches `compiled.py` alone, so after changing this file, save that one too.
 """
 
 import operator
@@ -17,6 +19,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 8
+PAIR = 2 * LANES
 _instruction: Callable[[Any], Any] = intrinsic(prefer_literal=True)
 
 
@@ -35,8 +38,16 @@ class _InRegisters(models.PrimitiveModel):
 @_instruction
 def load(_: Any, x: Any, start: Any, count: Any) -> Any:
     """x[start : start + count]. Unused lanes hold 0."""
-    vector = Vector(x.dtype, count)
+    return _load(Vector(x.dtype, count), x, count)
 
+
+@_instruction
+def load_pair(_: Any, x: Any, start: Any, count: Any) -> Any:
+    """The same, always into PAIR lanes."""
+    return _load(Vector(x.dtype, types.literal(PAIR)), x, count)
+
+
+def _load(vector: Vector, x: Any, count: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         kind = context.get_value_type(vector)
         pointer, is_whole, used = _address(context, builder, kind, x, *values)
@@ -63,7 +74,7 @@ def store(_: Any, x: Any, start: Any, count: Any, vector: Any) -> Any:
             with part:
                 _masked(builder, "store", vector, ir.VoidType(), [values[3], pointer, _INT(4), used])
 
-    return (types.none(x, types.int64, count, vector), emit) if vector == Vector(x.dtype, count) else None
+    return (types.none(x, types.int64, count, vector), emit) if vector.dtype == x.dtype else None
 
 
 @_instruction
@@ -109,6 +120,8 @@ def _repeat(builder: Any, value: Any, lanes: int) -> Any:
 
 def _address(context: Any, builder: Any, kind: Any, array_type: Any, x: Any, start: Any, count: Any) -> Any:
     """Where the lanes lie, whether all are used, and which are. Under NUMBA_BOUNDSCHECK both ends are checked."""
+    for attribute in ("optsize", "noinline"):  # a kernel with lanes gains nothing from unrolling, which slows compiling
+        builder.function.attributes.add(attribute)
     array, lanes = context.make_array(array_type)(context, builder, x), start.type(kind.count)
     is_whole = builder.icmp_signed(">=", count, lanes)
     if context.enable_boundscheck:

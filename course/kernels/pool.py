@@ -2,10 +2,11 @@
 
 import os
 import threading
+from bisect import bisect
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
-from functools import cache
+from contextlib import contextmanager, nullcontext
+from functools import cache, partial
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,8 +18,8 @@ T = TypeVar("T")
 
 MAX_THREADS = 64
 MIN_WORK = 300_000  # operations; below this, waking a thread costs more than it saves
-SHARE_WORK = 100_000  # a share is worth at least this many operations
-MAX_SHARES = 8
+DOUBLINGS = (200_000, 3_000_000, 24_000_000)  # the operations from which a job has 2, 4 and 8 shares
+ALONE = (1, MIN_WORK)  # the settings inside a share, where a further job stays on that share's thread
 
 _local = threading.local()
 
@@ -43,41 +44,45 @@ def thread_count() -> int:
     return min(4, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 
-def in_parallel(task: Callable[[int, int], T], count: int, work: int) -> list[T]:
+def in_parallel(task: Callable[[int, int], T], count: int, work: int, uses_blas: bool = False) -> list[T]:
     """Call `task(lo, hi)` on consecutive shares of `range(count)`, and return the results in that order.
 
     `work` is the job's number of operations. The caller works too, and each thread takes the next share when it is
     free, so a busy machine slows the job but never stalls it.
     """
-    shares = max(1, min(count, MAX_SHARES, work // SHARE_WORK))
-    helpers = min(thread_count(), shares) - 1 if work >= _settings()[1] else 0
+    shares = max(1, min(count, 2 ** bisect(DOUBLINGS, work)))
+    settings = _settings()
+    workers = thread_count() - 1 if work >= settings[1] else 0
     results: list[Any] = [None] * shares
-    waiting = iter(range(shares))
+    waiting, errors = iter(range(shares)), []
 
     def take_shares() -> None:
         with np.errstate(all="ignore"):  # NaN and inf pass through in silence, as they do in compiled code
             for i in waiting:
                 results[i] = task(count * i // shares, count * (i + 1) // shares)
 
-    def take_shares_alone() -> None:
-        with threads(1):  # a job inside a share stays on that share's thread
-            take_shares()
+    def help_out(busy: threading.Lock) -> None:
+        with busy:
+            try:
+                take_shares()
+            except BaseException as error:
+                errors.append(error)
 
-    with one_blas_thread:
-        if not helpers:
-            take_shares()
-            return results
-        futures = []
+    locks = [threading.Lock() for _ in range(min(workers, shares - 1))]
+    with one_blas_thread if uses_blas else nullcontext():
         try:
-            for _ in range(helpers):
-                futures.append(_executor(thread_count() - 1).submit(take_shares_alone))
-            take_shares_alone()
+            for busy in locks:
+                _local.settings = ALONE
+                _inbox(workers).put(partial(help_out, busy))
+            take_shares()
         finally:  # after an interrupt too: hand out no more shares, and leave no thread writing
+            _local.settings = settings
             list(waiting)
-            running = [future for future in futures if not future.cancel()]
-            wait(running)
-        for future in running:
-            future.result()
+            for busy in locks:
+                with busy:
+                    pass
+    if errors:
+        raise errors[0]
     return results
 
 
@@ -127,13 +132,23 @@ def _blas() -> ThreadpoolController:
 
 
 @cache
-def _executor(workers: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(workers, thread_name_prefix="course")
+def _inbox(workers: int) -> SimpleQueue[Callable[[], None]]:
+    """A queue that this many threads serve. A ThreadPoolExecutor's futures would cost as much as a small layer."""
+    inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
+
+    def serve() -> None:
+        _local.settings = ALONE
+        while True:
+            inbox.get()()
+
+    for _ in range(workers):
+        threading.Thread(target=serve, name="course", daemon=True).start()
+    return inbox
 
 
 def _after_fork() -> None:
     """A forked child has none of its parent's threads, and must not wait for them."""
-    _executor.cache_clear()
+    _inbox.cache_clear()
     one_blas_thread.lock = threading.Lock()
     one_blas_thread.release()
 

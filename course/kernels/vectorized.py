@@ -94,9 +94,9 @@ def scale_shift(x: Array, scale: Array, shift: Array, floor: float, y: Array, lo
     y[lo:hi] = np.maximum(x[lo:hi] * scale + shift, floor)
 
 
-def add_scaled(x: Array, scale: Array, y: Array, lo: int, hi: int) -> None:
-    """For these rows, with one scale for each column."""
-    y[lo:hi] += x[lo:hi] * scale
+def blend(a: Array, p: Array, b: Array, q: Array, shift: Array, y: Array, lo: int, hi: int) -> None:
+    """For these rows, with one p, q and shift for each column."""
+    y[lo:hi] = a[lo:hi] * p + (b[lo:hi] * q + shift)
 
 
 def column_sums(a: Array, b: Array, sums: Array, lo: int, hi: int) -> None:

@@ -22,10 +22,12 @@ def scale_shift(x: Array, scale: ArrayLike, shift: ArrayLike, floor: float = -np
     return y
 
 
-def add_scaled(x: Array, scale: Array, y: Array) -> None:
-    """y += x*scale."""
-    run, rows, scales = kernels.current(), _rows(x), along_a_row(scale, x)
-    kernels.in_parallel(lambda lo, hi: run.add_scaled(rows, scales, _rows(y), lo, hi), len(rows), x.size)
+def blend(a: Array, p: Array, b: Array, q: Array, shift: Array) -> Array:
+    """a*p + b*q + shift."""
+    run, y = kernels.current(), kernels.empty(a.shape, a.dtype)
+    arrays = _rows(a), along_a_row(p, a), _rows(b), along_a_row(q, a), along_a_row(shift, a), _rows(y)
+    kernels.in_parallel(lambda lo, hi: run.blend(*arrays, lo, hi), len(_rows(y)), y.size)
+    return y
 
 
 def sums(a: Array, b: Array) -> Array:

@@ -3,7 +3,8 @@
     y = cols W + b        dW = cols' dy        dx = col2im(dy W')
 
 The column matrix is many times the image, so only a chunk of it exists at a time, small enough to stay in the CPU's
-cache. The backward pass makes each chunk again, which is cheaper than fetching a stored one.
+cache. The backward pass makes each chunk again, which is cheaper than fetching a stored one. For small kernels,
+`kernels.direct` has a shortcut to the same results, which a first reading can skip.
 """
 
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from course import kernels
 from course.arguments import Array, Shape, Sizes, floats, one_of, spatial_sizes
 from course.errors import ShapeError
 from course.geometry import Padding, Routes, Window, as_rows
+from course.kernels import direct
 from course.ops import channels
 from course.ops.linear import Gradients, bias_gradient
 
@@ -95,11 +97,13 @@ def convolve2d(image: ArrayLike, kernel: ArrayLike, mode: str = "full") -> Array
 
 def forward(x: Array, kernel: Array, bias: ArrayLike | None, window: Window, relu: bool = False) -> Array:
     """y = cols W + b. The bias and a ReLU are applied to each chunk while it is still in the cache."""
+    bias = np.full(kernel.shape[-1], 0 if bias is None else floats("bias", bias, x.dtype, kernel.shape[-1:]), x.dtype)
+    floor = 0 if relu else -np.inf
+    if direct.suits(kernel, axes := window.axes(x.shape)):
+        return direct.forward(x, kernel, bias, floor, axes)
     y = kernels.empty(window.output_shape(x.shape, kernel.shape[-1]), x.dtype)
     run, routes, image, weights = kernels.current(), window.routes(x.shape), as_rows(x), _matrix(kernel)
-    lines, floor = _lines(y), 0 if relu else -np.inf
-    ones = channels.along_a_row(1, y)
-    biases = channels.along_a_row(0 if bias is None else floats("bias", bias, x.dtype, y.shape[-1:]), y)
+    lines, ones, biases = _lines(y), channels.along_a_row(1, y), channels.along_a_row(bias, y)
 
     def some_lines(lo: int, hi: int) -> None:
         for a, b, cols in _chunks(lo, hi, routes, weights):
@@ -107,14 +111,16 @@ def forward(x: Array, kernel: Array, bias: ArrayLike | None, window: Window, rel
             np.matmul(cols, weights, out=lines[a:b].reshape(len(cols), -1))
             run.scale_shift(lines, ones, biases, floor, lines, a, b)
 
-    kernels.in_parallel(some_lines, len(lines), _work(y, weights))
+    kernels.in_parallel(some_lines, len(lines), _work(y, weights), uses_blas=True)
     return y
 
 
 def kernel_gradient(dy: Array, x: Array, window: Window) -> Array:
     """dW = cols' dy. Each share sums into a buffer of its own, and these are added in a fixed order."""
-    run, routes, image, lines = kernels.current(), window.routes(x.shape), as_rows(x), _lines(dy)
     dkernel = np.zeros((*window.size, x.shape[-1], dy.shape[-1]), x.dtype)
+    if direct.suits(dkernel, axes := window.axes(x.shape)):
+        return direct.kernel_gradient(dy, x, axes)
+    run, routes, image, lines = kernels.current(), window.routes(x.shape), as_rows(x), _lines(dy)
     total = _matrix(dkernel)
 
     def some_lines(lo: int, hi: int) -> Array:
@@ -124,13 +130,15 @@ def kernel_gradient(dy: Array, x: Array, window: Window) -> Array:
             partial += cols.T @ lines[a:b].reshape(len(cols), -1)
         return partial
 
-    for partial in kernels.in_parallel(some_lines, len(lines), _work(dy, total)):
+    for partial in kernels.in_parallel(some_lines, len(lines), _work(dy, total), uses_blas=True):
         total += partial
     return dkernel
 
 
 def input_gradient(dy: Array, kernel: Array, input_shape: Shape, window: Window) -> Array:
     """dx = col2im(dy W'). Windows overlap within a sample, so each sample belongs to one thread."""
+    if direct.suits_backward(kernel, axes := window.axes(input_shape)):
+        return direct.input_gradient(dy, kernel, axes)
     dx = kernels.empty(input_shape, dy.dtype)
     run, routes, image, weights = kernels.current(), window.routes(input_shape), as_rows(dx), _matrix(kernel)
     lines = _lines(dy)
@@ -141,7 +149,7 @@ def input_gradient(dy: Array, kernel: Array, input_shape: Shape, window: Window)
             np.matmul(lines[a:b].reshape(len(cols), -1), weights.T, out=cols)
             run.col2im(cols, routes, image, a, b)
 
-    kernels.in_parallel(some_samples, len(dx), _work(dy, weights))
+    kernels.in_parallel(some_samples, len(dx), _work(dy, weights), uses_blas=True)
     return dx
 
 

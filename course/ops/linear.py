@@ -45,7 +45,7 @@ def matmul(a: Array, b: Array) -> Array:
     def some_blocks(lo: int, hi: int) -> None:
         np.matmul(a[lo * block : hi * block], b, out=product[lo * block : hi * block])
 
-    kernels.in_parallel(some_blocks, -(-len(a) // block), a.size * b.shape[1] // 16)
+    kernels.in_parallel(some_blocks, -(-len(a) // block), a.size * b.shape[1] // 16, uses_blas=True)
     return product
 
 

@@ -47,6 +47,5 @@ def batch_norm_backward(dy: ArrayLike, statistics: Statistics, gamma: ArrayLike)
     count = dy.size // dy.shape[-1]
     dbeta, dy_dot_centred = channels.sums(dy, centred)
     dgamma, scale = dy_dot_centred / deviation, gamma / deviation
-    dx = channels.scale_shift(centred, -scale * dgamma / (count * deviation), -scale * dbeta / count)
-    channels.add_scaled(dy, scale, dx)
+    dx = channels.blend(dy, scale, centred, -scale * dgamma / (count * deviation), -scale * dbeta / count)
     return NormGradients(dx, dgamma.astype(dy.dtype), dbeta.astype(dy.dtype))

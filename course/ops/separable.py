@@ -6,6 +6,8 @@ from course import kernels
 from course.arguments import Array, check_size
 from course.interpolation import Table, upsampling_tables
 
+FEW_CHANNELS, LONG_ROW = 8, 64
+
 
 def along_each_axis(x: Array, tables: list[Table]) -> Array:
     """Multiply each spatial axis of x by its table. The sums are made in the tables' dtype.
@@ -21,6 +23,10 @@ def along_each_axis(x: Array, tables: list[Table]) -> Array:
     if len(tables) == 3:
         slices = _mix(x.reshape(batch, x.shape[1], 1, -1), tables[0], _identity(x))
         x = slices.reshape(-1, *x.shape[2:])
+    if x.shape[-1] <= FEW_CHANNELS and tables[-2].outputs > x.shape[1] and tables[-1].outputs >= LONG_ROW:
+        # The pass across is then the slow one, so it goes first, while there are still few rows.
+        wide = _mix(x.reshape(-1, 1, *x.shape[2:]), _identity(x), tables[-1])
+        x, tables = wide.reshape(*x.shape[:2], 1, -1), [tables[-2], _identity(x)]
     return _mix(x, *tables[-2:]).reshape(shape).astype(dtype, copy=False)
 
 

@@ -18,6 +18,7 @@ from layer_cases import (
 
 import course
 from course import layers, ops
+from course.kernels import direct
 
 MAXIMA = [case for case in SMALL if case.name.startswith(("Max", "GlobalMax"))]
 WITH_DROPOUT = [*ONE_OF_EACH, Case("Dropout", {"rate": 0.4}, (3, 5, 9))]
@@ -69,6 +70,19 @@ def test_chunks_and_shares_fit_together(case):
     assert_close(wanted["y"][some], plain(case.layer(), case.x()[some]), np.float64)
     assert_adjoint(case, lambda layer, x: layer.forward(x), wanted)
     assert_all_ways_give(case, wanted)
+
+
+@pytest.mark.parametrize("case", [case for case in SMALL + LARGE if "Conv" in case.name], ids=str)
+def test_convolution_agrees_without_the_shortcut_for_small_kernels(case, monkeypatch):
+    monkeypatch.setattr(direct, "MAX_WEIGHTS", 0)
+    assert_all_ways_give(case, case.run())
+
+
+def test_one_convolution_leaves_nothing_in_the_padding_of_the_next():
+    kernel = np.ones((3, 1, 1))
+    with course.backend("numba"):
+        ops.conv(np.full((1, 6, 1), np.nan), kernel)  # six cells, like the next input with its padding
+        assert ops.conv(np.ones((1, 4, 1)), kernel, padding=1).ravel().tolist() == [2, 3, 3, 2]
 
 
 @pytest.mark.parametrize("case", SMALL[::2] + SMALL[1::6], ids=str)
