@@ -19,7 +19,7 @@
 import numpy as np
 
 from course import explore, layers
-from course.exercises import check, progress, working
+from course.exercises import check, hint, progress, working
 from course.lessons import backprop as lesson
 
 images, targets = lesson.threes_and_eights()

@@ -18,7 +18,7 @@
 import numpy as np
 
 from course import data, explore, layers, ops
-from course.exercises import check, progress, working
+from course.exercises import check, hint, progress, working
 from course.lessons import convolution as lesson
 
 photo = data.photo("camera")[52:472:3, 70:490:3, 0].astype(float)

@@ -19,7 +19,7 @@ import timeit
 import numpy as np
 
 from course import data, explore, ops
-from course.exercises import check, progress, working
+from course.exercises import check, hint, progress, working
 from course.lessons import im2col as lesson
 
 photo = data.photo("chelsea")[::3, :450:3].astype(float)

@@ -20,7 +20,7 @@
 import numpy as np
 
 from course import data, explore, ops
-from course.exercises import check, progress, working
+from course.exercises import check, hint, progress, working
 from course.lessons import conv_backward as lesson
 
 lesson.stamps()

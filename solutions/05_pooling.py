@@ -16,7 +16,7 @@
 import numpy as np
 
 from course import data, explore, layers, ops
-from course.exercises import check, progress, working
+from course.exercises import check, hint, progress, working
 from course.lessons import pooling as lesson
 
 photo = data.photo("camera")[None]

@@ -20,7 +20,7 @@
 import numpy as np
 
 from course import data, explore, layers
-from course.exercises import check, progress, working
+from course.exercises import check, hint, progress, working
 from course.lessons import argmax_routing as lesson
 
 digit = data.digits().x[0, :, :, 0].astype(float)

@@ -20,7 +20,7 @@
 import numpy as np
 
 from course import Sequential, data, explore, layers
-from course.exercises import check, progress, working
+from course.exercises import check, hint, progress, working
 from course.lessons import softmax as lesson
 
 digits = data.digits()

@@ -19,7 +19,7 @@
 import numpy as np
 
 from course import data, explore, gradient_check, losses
-from course.exercises import check, progress, working
+from course.exercises import check, hint, progress, working
 from course.lessons import gradient_checking as lesson
 
 train, held = data.split(data.digits(), 1000)

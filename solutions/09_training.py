@@ -23,7 +23,7 @@ import numpy as np
 
 import course
 from course import data, explore, layers, losses, optimizers
-from course.exercises import check, progress, working
+from course.exercises import check, hint, progress, working
 from course.lessons import training as lesson
 
 digits = data.digits()

@@ -19,7 +19,7 @@ import numpy as np
 
 import course
 from course import data, explore, layers, losses, optimizers
-from course.exercises import check, progress
+from course.exercises import check, hint, progress
 from course.lessons import stability as lesson
 
 train, held = data.split(data.digits(), 1000)

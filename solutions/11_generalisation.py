@@ -20,7 +20,7 @@ import numpy as np
 
 import course
 from course import callbacks, data, explore, layers, losses, optimizers
-from course.exercises import check, progress, working
+from course.exercises import check, hint, progress, working
 from course.lessons import generalisation as lesson
 
 rest, test = data.split(data.fashion(), 2000)

@@ -17,7 +17,7 @@
 import numpy as np
 
 from course import data, explore, layers, ops
-from course.exercises import check, progress, working
+from course.exercises import check, hint, progress, working
 from course.lessons import upsampling as lesson
 
 small = lesson.word("Ring")

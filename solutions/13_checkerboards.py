@@ -18,7 +18,7 @@
 import numpy as np
 
 from course import Sequential, data, explore, layers, losses, ops, optimizers
-from course.exercises import check, progress, working
+from course.exercises import check, hint, progress, working
 from course.lessons import checkerboards as lesson
 
 small = ops.average_pool(data.photo("camera")[None, 50:210, 150:310], 8)

@@ -24,7 +24,7 @@ import math
 import numpy as np
 
 from course import data, explore, layers, ops
-from course.exercises import check, progress, working
+from course.exercises import check, hint, progress, working
 from course.lessons import conventions as lesson
 
 x = np.arange(1.0, 7)

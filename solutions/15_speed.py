@@ -27,7 +27,7 @@ import numpy as np
 
 import course
 from course import explore, ops
-from course.exercises import check, progress, working
+from course.exercises import check, hint, progress, working
 from course.lessons import speed as lesson
 
 lesson.where_the_time_goes()

@@ -23,7 +23,7 @@
 import numpy as np
 
 from course import explore, gradient_check, layers, optimizers, verify
-from course.exercises import check, progress, working
+from course.exercises import check, hint, progress, working
 from course.lessons import clinic as lesson
 
 lesson.waiting_room()
@@ -80,8 +80,9 @@ def climb(patient):
 climb(healthy)
 
 # %% [markdown]
-# Now two sick ones. It is often said that a network which can overfit ten samples has no bugs. Below, `oh` is the
-# number of an output row.
+# Now two sick ones. It is often said that a network which can overfit ten samples has no bugs. The first question is
+# about a convolution whose windows start in the wrong place; in it, `oh` is the number of an output row. The second is
+# about lesson 04's bug, `=` for `+=` in col2im.
 
 # %%
 lesson.predict_offset(lambda: climb(lesson.textbook_case("window offset")))
@@ -92,7 +93,7 @@ lesson.predict_assigning(lambda: climb(assigning))
 
 # %% [markdown]
 # Once you suspect a layer, take it out and make it small. `type(layer)` is its class, so this is the same code with one
-# filter. Click an input, and compare the weights with which `forward` reads it to those by which `backward` repays it.
+# filter. Click an input, and compare the slopes that nudging `forward` finds with those that `backward` uses.
 
 # %%
 small = type(assigning.model.layers[3])(1, 3, strides=1, padding=1)
@@ -215,14 +216,14 @@ climb(patient)
 explore.inspector(patient.model, patient.validation.x, patient.validation.y)
 
 # %% [markdown]
-# Some suspicions need a probe of your own. The ladder can pass a sick patient, so "healthy" needs all of these:
+# Some suspicions need a probe of your own. The ladder can pass a sick patient, so "healthy" needs these as well:
 #
 # | suspect | question | tools |
 # |---|---|---|
 # | a convolution | Is its dW wrong, or its dx? Did it pass rung 1? | `gradient_check(model.layers[3], maps)` |
 # | the pooling | When every input ties, does `dx` sum to what `dy` does? | `model.layers[1]`, `np.ones((1, 4, 4, 1))` |
 # | the loss | Is it finite for a score of 1,000? | `model.loss(np.array([[1000.0, 0]]), np.array([0]))` |
-# | the data | Has it seen the validation images? | `patient.train`, `patient.validation`, lesson 11 |
+# | the data | Has it seen the validation images? | compare `patient.train.x` with `patient.validation.x` |
 # | the step size | Does it learn with smaller steps? | the second cell below |
 
 # %%
@@ -259,9 +260,9 @@ patient.diagnose()
 # ### Exercise: compare with a twin
 #
 # When you have a version that you trust, compare the two layer by layer. The catch is that errors travel: one wrong
-# layer spoils every output after it, and every gradient before it. So give both layers of a pair what the **trusted**
-# network has there, in both passes. Mark a suspect if its output, its `dx` or any of its `grads` differs from its
-# twin's, by `np.allclose`.
+# layer spoils every output after it, and every gradient before it. `x` enters the first layer, and `dy` the last.
+# From there on, feed both layers of a pair with what the **trusted** neighbour gave, in both passes. Mark a suspect if
+# its output, its `dx` or any of its `grads` differs from its twin's, by `np.allclose`.
 
 
 # %%

@@ -24,7 +24,7 @@ import time
 import numpy as np
 
 from course import Sequential, data, explore, layers, optimizers, verify
-from course.exercises import check, progress, working
+from course.exercises import check, hint, progress, working
 from course.lessons import capstone as lesson
 
 rest, test = data.split(data.fashion(), 0.15)
@@ -224,9 +224,9 @@ def network(classes=10, widths=(8, 16), seed=0):
 
 
 # %% [markdown]
-# Take one step before you take hundreds. A guess costs $\ln 10 \approx 2.3$, and random weights cost more, because they
-# are confidently wrong. If the first loss is above 10, look at your `build`. If the estimate is over a minute, look for
-# a loop over pixels or images before you go on. The ■ button stops a slow cell.
+# Take one step before you take hundreds. Scores near 0 cost $\ln 10 \approx 2.3$. Here the last layer starts with
+# weights large enough to be confidently wrong, so expect more, but above 10, look at your `build`. If the estimate is
+# over a minute, look for a loop over pixels or images before you go on. The ■ button stops a slow cell.
 
 
 # %%
@@ -272,7 +272,8 @@ explore.inspector(model, *held, train.classes)
 lesson.worst_mistakes(validation, model.predict(held[0]))
 
 # %% [markdown]
-# How much of that success do your gradients deserve? Break it on purpose: `lr_scale = 0` freezes a layer.
+# How much of that success do your gradients deserve? Break it on purpose: `lr_scale = 0` freezes a layer. Here
+# both convolutions keep their random weights, and the dense layer alone learns.
 
 
 # %%

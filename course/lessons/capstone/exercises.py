@@ -35,7 +35,7 @@ def first_weights(answer: Any, kernel_shape: Shape) -> dict[str, str]:
     layer.build((1, kh, kw, channels), np.float32, np.random.default_rng(0))
     kernel = layer.params.get("kernel", np.zeros(()))
     ratio = kernel.std() / np.sqrt(2 / (kh * kw * channels))
-    size = "far too small" if ratio < 1 / 3 else "near He's size" if ratio <= 3 else "far too large"
+    size = "far too small" if ratio < 1 / 3 else "near the size of He initialisation" if ratio <= 3 else "far too large"
     return {
         "the shape of params['kernel']": str(kernel.shape),
         "the first weights": size if np.ptp(kernel) else "all equal",
@@ -109,7 +109,7 @@ register(
         Mistake("assigns_windows", "assigning each window's share of `dx`", TWICE, scattered("assign windows")),
         Mistake(
             "flipped_dx",
-            "flipping the kernel in `backward` alone",
+            "a `backward` that lays the kernel the other way round from `forward`",
             "A scatter follows the routes of the gather. Which weight lay on this route?",
             scattered("flip"),
         ),
@@ -195,7 +195,7 @@ register(
     ],
     random=random_pooling,
     mistakes=[
-        Mistake("assigns", "assigning to the winner instead of adding", TWICE, routed(slip="assign")),
+        Mistake("assigns", "assigning to the winner instead of adding, which `+=` also does where an array of indices repeats", TWICE, routed(slip="assign")),
         Mistake("assigns_windows", "overwriting a whole window of `dx` at a time", TWICE, routed(slip="assign window")),
         Mistake(
             "assigns_taps",
@@ -386,8 +386,8 @@ register(
         ),
     ],
     hints=[
-        "Subtract each row's own maximum. Then log p is the shifted score minus the log of the row's sum of powers.",
-        "`log_p[np.arange(N), self.labels]` picks one entry from each row.",
+        "Which of lesson 07's steps kept `exp` from overflowing, and which kept the logarithm away from 0?",
+        "Work with log p, from the shifted scores. `log_p[np.arange(N), self.labels]` picks one entry from each row.",
         "Row n of `dx` is `dy[n]` times the gradient of that one sample's loss, which lesson 07 derived.",
     ],
 )
@@ -429,7 +429,7 @@ register(
         Mistake("assigns", "assigning each tap's share of `dx`", TWICE, spoil(MyDepthwise, dx=last_tap_wins)),
         Mistake(
             "flipped_dx",
-            "flipping the kernel in `backward` alone",
+            "a `backward` that lays the kernel the other way round from `forward`",
             "A scatter follows the routes of the gather. Which weight lay on this route?",
             spoil(MyDepthwise, dx=through(lambda kernel: diagonal(kernel[::-1, ::-1]))),
         ),
