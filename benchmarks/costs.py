@@ -10,6 +10,7 @@ import timeit
 import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import psutil
@@ -17,6 +18,7 @@ import runtimes
 from works import WORKS, Work, plain_network
 
 from course import layers
+from course.kernels import direct, memory
 
 Row = tuple[str, str, str]  # what, the measurement, the most that it should be
 
@@ -73,14 +75,19 @@ def _growth(jobs: list) -> float:
 
 def scratch_memory() -> Iterator[Row]:
     """The peak of traced memory, less the arrays that are handed back or kept: y, dx and the copy of x."""
-    for batch in (32, 320):
-        layer, x, dy = Work("", "", (batch, 32, 32, 16), GROWING["convolution"]).set_up()
-        sys.modules["course.kernels.memory"]._spare.clear()
+    for channels, batch in product((16, 160), (32, 320)):
+        layer, x, dy = Work("", "", (batch, 32, 32, channels), GROWING["convolution"]).set_up()
+        memory._spare.clear()
+        direct._room.cache_clear()
         tracemalloc.start()
         results = layer.forward(x), layer.backward(dy)
         scratch = tracemalloc.get_traced_memory()[1] - x.nbytes - sum(result.nbytes for result in results)
         tracemalloc.stop()
-        yield f"Convolution's scratch memory at batch {batch}", f"{scratch / 1e6:.1f} MB", "the same for both"
+        yield (
+            f"Convolution's scratch memory, {channels} channels, batch {batch}",
+            f"{scratch / 1e6:.1f} MB",
+            "no growth",
+        )
 
 
 def leaking() -> Iterator[Row]:

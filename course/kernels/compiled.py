@@ -1,6 +1,6 @@
 """The inner loops in numba. Each does what its namesake in `vectorized` does, where the shapes are explained.
 
-They take LANES channels at a time, with the vector instructions of `lanes`, whose indices count through a flat array.
+They take several channels at a time, with the vector instructions of `lanes`, whose indices count through a flat array.
 Leaving lanes out of a store is slow on many processors. So where the next store will cover them, they are written too.
 """
 
@@ -112,8 +112,8 @@ def max_pool(x: Array, routes: Routes, y: Array, argmax: Array, lo: int, hi: int
         for o in range(across.outputs):
             start = o * across.stride - across.before
             first, last = max(start, 0), min(start + across.taps, width) - 1
-            for c in range(0, channels, LANES):
-                best, winner = fill(y, -np.inf, LANES), fill(argmax, 0, LANES)
+            for c in range(0, channels, PAIR):
+                best, winner = fill(y, -np.inf, PAIR), fill(argmax, 0, PAIR)
                 i = rows.shape[1]
                 while i > 0:
                     i -= 1
@@ -121,8 +121,8 @@ def max_pool(x: Array, routes: Routes, y: Array, argmax: Array, lo: int, hi: int
                     cell = row + last
                     while row >= 0 and cell >= row + first:
                         source = (n * height * width + cell) * channels + c
-                        value = load(x, source, x.size - source)
-                        winner = where_below(value, best, winner, fill(argmax, cell, LANES))
+                        value = load_pair(x, source, x.size - source)
+                        winner = where_below(value, best, winner, fill(argmax, cell, PAIR))
                         best = where_below(value, best, best, value)
                         cell -= 1
                 at = (line * across.outputs + o) * channels + c
@@ -173,11 +173,18 @@ def _weigh(x: Array, origin: int, size: int, table: Table, lo: int, hi: int, y: 
 def mix(x: Array, down: Table, across: Table, between: Array, y: Array, lo: int, hi: int) -> None:
     """The pass down makes one line, which is still in the cache when the pass across reads it."""
     _, height, width, channels = x.shape
-    size = width * channels
+    size, length = width * channels, y.shape[2] * channels
+    starts, sources, weights = down
     for line in range(lo, hi):
         n, r = divmod(line, y.shape[1])
-        _weigh(x, n * height * size, size, down, r, r + 1, between, 0)
-        _weigh(between, 0, channels, across, 0, y.shape[2], y, line * y.shape[2] * channels)
+        t, at = starts[r], line * length
+        repeats = line > lo and r > 0 and starts[r - 1] == t - 1 and starts[r + 1] == t + 1
+        if repeats and sources[t] == sources[t - 1] and weights[t] == weights[t - 1]:  # it is the line before, again
+            for c in range(0, length, LANES):
+                store(y, at + c, length - c, load(y, at - length + c, length - c))
+        else:
+            _weigh(x, n * height * size, size, down, r, r + 1, between, 0)
+            _weigh(between, 0, channels, across, 0, y.shape[2], y, at)
 
 
 @kernel("in2 in1 in1 real out2 int int")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
@@ -38,16 +39,16 @@ def train(model: Sequential, x: ArrayLike, y: ArrayLike, watch: bool = False) ->
     if not model.built:
         model.build(x.shape, working_dtype(x))
     with kernels.one_blas_thread, np.errstate(all="ignore"), _in_a_step(leaves):
-        outputs = [x]
+        outputs = deque([x], None if watch else 1)  # only the search for a fault needs the earlier ones
         for _, layer in leaves:
             outputs.append(layer.forward(outputs[-1]))
         value, dy = apply_loss(loss, outputs[-1], y)
-        gradients = [dy]
+        gradients = deque([dy], outputs.maxlen)
         for _, layer in reversed(leaves):
             gradients.append(layer.backward(gradients[-1]))
         norm = gradient_norm(model) if watch else math.nan
         if watch and not (math.isfinite(value) and math.isfinite(norm) and _finite(*model.state.values())):
-            raise NotFiniteError(_first_fault(leaves, outputs, value, gradients))
+            raise NotFiniteError(_first_fault(leaves, list(outputs), value, list(gradients)))
         return Step(float(value), outputs[-1], optimizer.step(model, check_finite=watch), norm)
 
 

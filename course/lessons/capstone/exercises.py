@@ -195,7 +195,12 @@ register(
     ],
     random=random_pooling,
     mistakes=[
-        Mistake("assigns", "assigning to the winner instead of adding, which `+=` also does where an array of indices repeats", TWICE, routed(slip="assign")),
+        Mistake(
+            "assigns",
+            "assigning to the winner instead of adding, which `+=` also does where an array of indices repeats",
+            TWICE,
+            routed(slip="assign"),
+        ),
         Mistake("assigns_windows", "overwriting a whole window of `dx` at a time", TWICE, routed(slip="assign window")),
         Mistake(
             "assigns_taps",
