@@ -240,7 +240,7 @@ assert all(0.85 < size / photo.nbytes / (k / stride) ** 2 <= 1 for (k, stride), 
 
 # %% [markdown]
 # The measured ratio falls a little short, because fewer windows cover the border. A batch multiplies the bill, so the
-# course's own convolution unfolds a few lines of the image at a time, multiplies, and reuses the space.
+# course's own convolution never stores the whole matrix: it works through a few of its rows at a time.
 #
 # ## The other column order (homework)
 #

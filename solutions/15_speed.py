@@ -115,7 +115,7 @@ for call in ["first", "second"]:
     print(f"The {call} call: {1000 * seconds(lambda: dw_by(add_dw_numba, 0, 1), repeats=1):.2f} ms")
 
 # %% [markdown]
-# The fourth way is the course's own, which uses both: numba for im2col, and BLAS for the product. It computes dx as
+# The fourth way is the course's own: lesson 04's matrix products, tuned and compiled with numba. It computes dx as
 # well, so it does twice the work. A fast wrong answer is worth nothing, so we compare the results before the times.
 
 
@@ -338,7 +338,7 @@ lesson.cache_explorer(working(cache_misses))
 # %% [markdown]
 # So let the innermost loop run along the last axis, and finish with one piece of data before fetching the next. In
 # `add_dw` the innermost index is `f`, the last axis of both `dw` and `dy`. And the course's convolution works in tiles
-# of a kind: it unfolds only a small chunk of the im2col matrix at a time.
+# of a kind: it finishes one small chunk of the im2col matrix before it starts the next.
 #
 # ## How bad can a race be? (deeper)
 #
