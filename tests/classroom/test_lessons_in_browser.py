@@ -32,7 +32,11 @@ def moves(explorer):
         yield cells.locator("button").first.click()
     for button in controls.locator(".widget-toggle-button:not(.mod-active), [type=checkbox]").all()[::-1]:
         yield button.click()
-    for box in controls.locator(".noUi-handle:visible, select, [type=number]").all():
+    for menu in controls.locator("select").all():
+        menu.press("Space")  # on a closed menu, JupyterLab takes the arrow keys for itself
+        menu.page.keyboard.press("ArrowDown")
+        yield menu.page.keyboard.press("Enter")
+    for box in controls.locator(".noUi-handle:visible, [type=number]").all():
         yield box.press("ArrowUp")
         yield box.press("ArrowDown")
         yield box.press("ArrowDown")
