@@ -20,7 +20,7 @@ from course.kernels.backends import current
 from course.kernels.memory import empty
 from course.kernels.pool import in_parallel
 
-MAX_WEIGHTS = 20_000
+MAX_WEIGHTS = 50_000
 MAX_SAMPLE = 2**19  # values in a padded sample, as room for one is kept
 CHUNK_BYTES = 2**19  # of padded samples
 
