@@ -65,7 +65,7 @@ class Drawing:
 
     def place(self, other: Drawing, x: float, y: float) -> None:
         """Copy another drawing into this one, with its top left corner at (x, y)."""
-        self.shapes += [replace(shape, x=shape.x + x, y=shape.y + y) for shape in other.shapes]
+        self.shapes += [shape._replace(x=shape.x + x, y=shape.y + y) for shape in other.shapes]
         self.regions |= {name: replace(old, x=old.x + x, y=old.y + y) for name, old in other.regions.items()}
 
     def region(self, name: str) -> Region:

@@ -6,9 +6,8 @@ import base64
 import html
 import io
 import zlib
-from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from PIL import Image, ImageDraw, ImageFont
 
@@ -44,8 +43,7 @@ def _font(size: int, bold: bool) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(f"{get_data_path()}/fonts/ttf/DejaVuSans{'-Bold' * bold}.ttf", max(size, 1))
 
 
-@dataclass(frozen=True)
-class Box:
+class Box(NamedTuple):
     """A filled rectangle or, given a `stroke` width, an outline."""
 
     x: float
@@ -71,8 +69,7 @@ class Box:
         ImageDraw.Draw(image, "RGBA").rounded_rectangle(corners, 3 * SHARPNESS, fill, outline, *_pixels(self.stroke))
 
 
-@dataclass(frozen=True)
-class Text:
+class Text(NamedTuple):
     """One line, centred on (x, y), that shrinks until it fits into `room`."""
 
     x: float
@@ -97,8 +94,7 @@ class Text:
         ImageDraw.Draw(image).text((x, y), self.words, self.colour, font, anchor="mm")
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     """A path through `points`, which are complex offsets from (x, y). With no `stroke` width it is filled."""
 
     x: float
@@ -120,8 +116,7 @@ class Line:
             ImageDraw.Draw(image).polygon(points, self.colour)
 
 
-@dataclass(frozen=True)
-class Raster:
+class Raster(NamedTuple):
     """An image whose pixels stay square however far it is enlarged."""
 
     x: float
@@ -141,8 +136,7 @@ class Raster:
         image.paste(self.pixels.resize((width, height), Image.Resampling.NEAREST), (x, y))
 
 
-@dataclass(frozen=True)
-class Chart:
+class Chart(NamedTuple):
     """A matplotlib figure."""
 
     x: float
