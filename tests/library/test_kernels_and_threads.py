@@ -151,7 +151,7 @@ def test_blas_is_held_to_one_thread_inside_a_call_and_only_there(watch):
     watch(lambda name: inside.extend(blas_threads()))
     with threadpool_limits(3, "blas"):
         before = blas_threads()
-        layers.Conv2D(64, 3).forward(np.ones((2, 5, 5, 64)))  # a kernel large enough to go to BLAS
+        layers.Conv2D(96, 3).forward(np.ones((2, 5, 5, 64)))  # a kernel large enough to go to BLAS
         with pytest.raises(course.ArgumentError):
             cnn().train_step(batch(2)[0], [3, 77])
         assert blas_threads() == before
