@@ -41,10 +41,11 @@ class Pick(widgets.HBox, widgets.ValueWidget):
         region = drawing.regions.get(self.value.grid)
         if region is None:
             return ""
-        self._following = True
-        for slider, size, index in zip(self.children, (region.rows, region.columns), self.value.at, strict=False):
-            slider.max, slider.value = size - 1, index  # only if shown, as each message holds up the picture
-        self._following = False
+        if self.children:  # hidden sliders are left alone, as each message to one holds up the picture
+            self._following = True
+            for slider, size, index in zip(self.sliders, (region.rows, region.columns), self.value.at, strict=True):
+                slider.max, slider.value = size - 1, index
+            self._following = False
         side = max(region.step, 10)
         x = region.x + (self.value.column + 0.5) * region.step - side / 2
         y = region.y + (self.value.row + 0.5) * region.step - side / 2
